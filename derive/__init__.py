@@ -1,0 +1,1 @@
+"""Least-squares formulas: derived, proved for every size, and turned into code."""
