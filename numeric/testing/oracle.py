@@ -59,8 +59,8 @@ class ExactFit:
         self._units = [column.denominator for column in design]
         self._gram = _gram([column.numerators for column in (*design, response)], weight.numerators)
         self._swept = _Sweep(self._penalised_gram())
-        kept = [j for j in range(len(design)) if self._keep(j, design)]
         self.n = sum(value > 0 for value in weight.numerators)
+        kept = [j for j in range(len(design)) if self.n and self._keep(j, design)]
         self.rank = len(kept)
         self.aliased = np.array([j not in kept for j in range(len(design))], dtype=bool)
         self._solution = self._coefficients(-1, response.denominator)
@@ -152,7 +152,7 @@ class ExactFit:
 
     @property
     def rss(self) -> float:
-        return rounded(self.exact_rss)
+        return rounded(self.exact_rss if self.n else None)
 
     @property
     def r2(self) -> float:
