@@ -165,7 +165,9 @@ class Evaluator:
         self._inverse(gram)
         with mpmath.workdps(DIGITS):
             entries = [[mpmath.mpf(g.numerator) / g.denominator for g in row] for row in gram]
-            precise = _as_array([list(map(str, row)) for row in mpmath.eigsy(mpmath.matrix(entries))[1].tolist()])
+            precise = _as_array(
+                [list(map(str, row)) for row in mpmath.eigsy(mpmath.matrix(entries))[1].tolist()]
+            )
         # Small rational singular vectors are recognised, so that a worked example can be exact.
         v = _as_array([[entry.limit_denominator(1000) for entry in row] for row in precise])
         squares = v.T @ gram @ v
@@ -184,7 +186,9 @@ def random_dataset(terms: Iterable[Expr], seed: int, rows: int = 6, cols: int = 
     """Small integers for every symbol. A size that counts a symbol's columns is `cols`; others are `rows`."""
     terms, generator = list(terms), random.Random(seed)
     unknowns = symbols(*terms)
-    names = {part for e in walk(*(t.core for t in terms)) for part in e.rows + e.cols if isinstance(part, str)}
+    names = {
+        part for e in walk(*(t.core for t in terms)) for part in e.rows + e.cols if isinstance(part, str)
+    }
     sizes = {name: cols if any(name in symbol.cols for symbol in unknowns) else rows for name in names}
     length = Evaluator({}, sizes).length
     low = -9 if seed % 2 else 1

@@ -41,7 +41,9 @@ class Expander(Ring):
             case "ones", []:
                 return [[{((), self._ones(dim)): 1}] for dim in self.blocks(e.rows)]
             case "plus", _:
-                return [[add(*polys) for polys in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)]
+                return [
+                    [add(*polys) for polys in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)
+                ]
             case "scale", [[[factor]], a]:
                 return [[self.multiply(factor, poly) for poly in row] for row in a]
             case "matmul", [a, b]:
@@ -49,9 +51,15 @@ class Expander(Ring):
             case "transpose", [a]:
                 return [[self.transpose(poly) for poly in col] for col in zip(*a, strict=True)]
             case "diag", [a]:
-                return [[self.diagonal(a[i][0]) if i == j else {} for j in range(len(a))] for i in range(len(a))]
+                return [
+                    [self.diagonal(a[i][0]) if i == j else {} for j in range(len(a))] for i in range(len(a))
+                ]
             case "reciprocal" | "inv", [[[divisor]]] if e.is_scalar:
                 return [[self.reciprocal(divisor)]]
+            case "sqrt", [[[radicand]]] if e.is_scalar:
+                root = self.atom("root", frozenset(radicand.items()))
+                self.sources.setdefault(root, e)
+                return [[{(((root, 1),), ()): 1}]]
             case "vstack", _ if self.split:
                 return [row for grid in grids for row in grid]
             case "block", [a] if self.split:

@@ -14,6 +14,7 @@ Word = tuple[int, ...]
 Scalars = tuple[tuple[int, int], ...]  # (atom, exponent), sorted; an exponent may be negative
 Monomial = tuple[Scalars, Word]
 Poly = dict[Monomial, Fraction | int]
+POWER = {"reciprocal": -1, "root": 2}  # such an atom, to this power, is the polynomial in its key
 WORK_LIMIT = 300_000  # products of two monomials for one identity
 
 
@@ -95,17 +96,21 @@ class Ring:
         return {(((atom, 1),), ()): factor}
 
     def numerator(self, poly: Poly) -> tuple[Poly, Scalars]:
-        """Multiply away the reciprocals, newest first. Returns the product and the multiplier."""
+        """Multiply away reciprocals and squared roots, newest first. Returns the product and the multiplier."""
         multiplier: Scalars = ()
-        while atom := max((a for s, _ in poly for a, _ in s if self.kind(a) == "reciprocal"), default=0):
-            by_power: dict[int, Poly] = defaultdict(dict)
+        atom = len(self.keys)
+        while atom := max(
+            (a for s, _ in poly for a, _ in s if a < atom and self.kind(a) in POWER), default=0
+        ):
+            base, power = dict(self.keys[atom][1]), POWER[self.kind(atom)]
+            by_times: dict[int, Poly] = defaultdict(dict)
             for (scalars, word), c in poly.items():
-                power = dict(scalars).get(atom, 0)
-                by_power[power][merge(scalars, ((atom, -power),)) if power else scalars, word] = c
-            poly, divisor, highest = {}, dict(self.keys[atom][1]), max(by_power)
-            for power in range(min(by_power), highest + 1):
-                poly = add(self.multiply(poly, divisor), by_power[power])
-            multiplier = merge(multiplier, ((atom, -highest),))
+                times = dict(scalars).get(atom, 0) // power
+                by_times[times][merge(scalars, ((atom, -times * power),)) if times else scalars, word] = c
+            poly, lowest = {}, min(0, *by_times)
+            for times in range(max(by_times), lowest - 1, -1):
+                poly = add(self.multiply(poly, base), by_times[times])
+            multiplier = merge(multiplier, ((atom, -lowest * power),) if lowest else ())
         return poly, multiplier
 
     def reverse(self, word: Word) -> Word:

@@ -196,13 +196,20 @@ def definition(e: Expr) -> tuple[list[Fact], list[Fact]]:
         case "pinv":
             return [], _zero(a @ e @ a - a, e @ a @ e - e, (a @ e).T - a @ e, (e @ a).T - e @ a)
         case "cholesky":
-            return [Fact("definite", a)], [*_zero(e @ e.T - a, Expr("triu", e.T) - e.T), Fact("independent", e)]
+            return [Fact("definite", a)], [
+                *_zero(e @ e.T - a, Expr("triu", e.T) - e.T),
+                Fact("independent", e),
+            ]
         case "qr_q" | "qr_r":
             q, r = Expr("qr_q", a), Expr("qr_r", a)
             return full_rank, [*_zero(q @ r - a, q.T @ q - eye, Expr("triu", r) - r), Fact("independent", r)]
     u, s, v = Expr("svd_u", a), Expr("svd_s", a), Expr("svd_v", a)
     identities = _zero(u @ diag(s) @ v.T - a, u.T @ u - eye, v.T @ v - eye, v @ v.T - eye)
-    return full_rank, [*identities, Fact("nonnegative", s), *(Fact("independent", m) for m in (diag(s), s, v))]
+    return full_rank, [
+        *identities,
+        Fact("nonnegative", s),
+        *(Fact("independent", m) for m in (diag(s), s, v)),
+    ]
 
 
 def _zero(*terms: Expr) -> list[Fact]:

@@ -1,0 +1,120 @@
+"""Shows that a matrix has independent columns, or is positive definite."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from derive.algebra import UNIT, Expr, Fact, block, diag, eye, hstack, independent, mean, sqrt, vstack, walk
+from derive.checker.polynomials import Poly
+from derive.prover.determinants import adjugate, determinant, is_small
+from derive.prover.view import View, product
+
+if TYPE_CHECKING:
+    from derive.prover.search import Search
+
+
+def show_independent(search: Search, a: Expr) -> bool:
+    return (
+        _from_parts(search, a)
+        or show_gram(search, Fact("independent", a))
+        or any(_through(search, a, known) for known in search.matrices() if known.rows == a.rows)
+        or _by_determinant(search, a)
+    )
+
+
+def _from_parts(search: Search, a: Expr) -> bool:
+    match a.op, a.args:
+        case "matmul", (left, right) if left is right.T:
+            parts = [right]
+        case "scale" | "matmul", args if all(len(arg.cols) == 1 or arg.rows != UNIT for arg in args):
+            parts = list(args)
+        case "transpose", (square,) if a.rows == a.cols:
+            parts = [square]
+        case "diag", (root,) if root.op == "sqrt":
+            parts = [diag(*root.args)]
+        case _:
+            return False
+    # A wide transpose is never independent, and trying to show it is slow.
+    if any(
+        part.op == "transpose" and part.args[0].op == "symbol" and part.rows != part.cols for part in parts
+    ):
+        return False
+    return all(search.establish(independent(part)) for part in parts) and search.holds(independent(a))
+
+
+def show_gram(search: Search, fact: Fact) -> bool:
+    """Recognise c·MᵀM, where M is a part of the matrix or known already, perhaps centred or weighted."""
+    a = fact.term
+    if a.rows != a.cols:
+        return False
+    tall = [m for m in dict.fromkeys((*search.matrices(), *walk(a))) if m.cols == a.cols != m.rows]
+    weights = [w for kind, w in search.ledger.known if kind == "nonnegative" and w.cols == UNIT != w.rows]
+    weighted = [sqrt(w) * m for m in tall for w in weights if w.rows == m.rows and w.op == "symbol"]
+    for m in (*tall, *(m - mean(m) for m in tall if m.op in ("symbol", "transpose")), *weighted):
+        for view in (search.view(split=False), search.view(split=True)):
+            ratio = _ratio(view, a, m.T @ m)
+            if ratio is not None and view.ring.is_zero(a - ratio * (m.T @ m)):
+                gram = ratio * (m.T @ m)
+                ready = search.establish(independent(m)) and search.establish(Fact(fact.kind, ratio))
+                return ready and search.algebra(fact, gram, view)
+    for m in weighted:
+        if search.establish(independent(m)) and search.establish(Fact("zero", a - m.T @ m)):
+            return search.algebra(fact, m.T @ m + (a - m.T @ m), search.view(split=False))
+    return False
+
+
+def _ratio(view: View, a: Expr, b: Expr) -> Expr | None:
+    """The only scalar c for which a = c·b could hold."""
+    top, bottom = view.grid(a)[0][0], view.grid(b)[0][0]
+    if not bottom or {word for _, word in top} != {word for _, word in bottom}:
+        return None
+    chosen = min(bottom)[1]
+    (c, above), (d, below) = (
+        view.factor({(s, ()): k for (s, word), k in poly.items() if word == chosen}) for poly in (top, bottom)
+    )
+    powers = Counter(above)
+    powers.subtract(below)
+    return product(c / d, powers) if d else None
+
+
+def _through(search: Search, a: Expr, known: Expr) -> bool:
+    """Write a = known·T, where some of the rows of T form an identity matrix."""
+    view = search.view(split=True)
+    columns = view.grid(known)[0]
+    if any(list(column.values()) != [1] for column in columns):
+        return False
+    prefixes = [next(iter(column))[1] for column in columns]
+    t: list[list[Poly]] = [[{} for _ in a.cols] for _ in prefixes]
+    for j, poly in enumerate(view.grid(a)[0]):
+        for (scalars, word), c in poly.items():
+            starts = [i for i, prefix in enumerate(prefixes) if word[: len(prefix)] == prefix]
+            if not starts:
+                return False
+            t[starts[0]][j][scalars, word[len(prefixes[starts[0]]) :]] = c
+    units: list[list[Poly]] = [
+        [{((), ()): 1} if i == j else {} for j in range(len(a.cols))] for i in range(len(a.cols))
+    ]
+    if not all(row in t for row in units):
+        return False
+    rows = (
+        hstack(*(view.expression(poly, ((i,), (j,))) for poly, j in zip(row, a.cols, strict=True)))
+        for row, i in zip(t, known.cols, strict=True)
+    )
+    change, pick = vstack(*rows), vstack(*(block(eye(known.cols), t.index(row)) for row in units))
+    return _has_left_inverse(search, change, pick) and search.algebra(independent(a), known @ change, view)
+
+
+def _by_determinant(search: Search, a: Expr) -> bool:
+    if not is_small(a.cols):
+        return False
+    square = a if a.rows == a.cols else a.T @ a
+    if not search.establish(independent(determinant(square))):
+        return False
+    undo = adjugate(square) / determinant(square)
+    return _has_left_inverse(search, a, undo if square is a else undo @ a.T)
+
+
+def _has_left_inverse(search: Search, a: Expr, left: Expr) -> bool:
+    undone = search.algebra(independent(left @ a), eye(a.cols), search.view(split=True))
+    return undone and search.step("factor", independent(a), left)
