@@ -78,7 +78,7 @@ class Asides:
         self._rows += int(kept.sum())
         for column, reading in read.items():
             if column.kind is Kind.NUMBERS:
-                self._sums[column] += reading.values.cast(pl.Float64).filter(kept).sum()
+                self._sums[column] += float(reading.values.cast(pl.Float64).filter(kept).sum())
 
     def _adds_up(self, read: dict[Column, Reading], row: int, label: str) -> bool:
         """A label is not enough, for Total may be a name: some value must be its column's sum or mean too."""

@@ -1,5 +1,6 @@
 """What each column holds, judged from a sample, and how its cells become values."""
 
+import re
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import polars as pl
 
 from numeric.files import dates
 from numeric.files.dates import Dates
-from numeric.files.numbers import Evidence, Numbers, examine, stripped
+from numeric.files.numbers import Evidence, Numbers, choose_notation, examine, stripped
 from numeric.files.source import Chunk, FileError, ReadOptions, Source
 
 _SAMPLE_CELLS = 2000
@@ -74,27 +75,22 @@ class Column:
             return Kind.NUMBERS
         return Kind.TRUTH if cells.str.to_lowercase().is_in(list(_TRUTH)).all() else Kind.TEXT
 
-    def settle(self, marks: set[str]) -> list[str]:
-        """Fix the notation, given the decimal marks that the file proves. Returns notes for the user."""
+    def settle(self, file_evidence: set[Evidence]) -> list[str]:
+        """Fix the notation, given what all columns of numbers show. Returns notes for the user."""
         if self._date_formats:
             self.notation = self._settle_dates()
             ordered = self.notation.format.startswith(("%d/", "%d-%m", "%m/%d", "%m-"))
             return [f"The dates in {self.name} are read as {self.notation.format}."] * ordered
-        seen = self.evidence
-        decimal = self._options.decimal or seen.decimal or self._likely_decimal(marks)
-        grouped = seen.thousands or self._options.decimal is not None
-        self.notation = Numbers(decimal, grouped, seen.unit, seen.whole)
-        if seen.unit == "%":
+        self.notation = choose_notation(
+            self.evidence, file_evidence, self._source.separator, self._options.decimal
+        )
+        if self.kind is Kind.NUMBERS and re.search(r"(?i)\b(dates?|datum)\b", self.name):
+            return [
+                f"The values of {self.name} are taken as plain numbers. For 20240131, pass --dates %Y%m%d."
+            ]
+        if self.evidence.unit == "%":
             return [f"The percentages in {self.name} are read as fractions."]
-        return [f"The values of {self.name} are in {seen.unit}."] * bool(seen.unit)
-
-    def _likely_decimal(self, marks: set[str]) -> str:
-        """A doubtful mark is taken as decimal only where nothing speaks against it. Otherwise the other
-        mark is returned, and reading stops at the first doubtful value to report it."""
-        if self.evidence.doubtful == ".":
-            foreign = "," in marks or (self._source.separator == ";" and not marks)
-            return "," if foreign else "."
-        return "," if marks == {","} else "."
+        return [f"The values of {self.name} are in {self.evidence.unit}."] * bool(self.evidence.unit)
 
     def _settle_dates(self) -> Dates:
         settled = dates.settle(self._date_formats, map(self.cells, self._source.chunks()))
@@ -141,9 +137,9 @@ class Column:
     def locate(self, chunk: Chunk, row: int) -> str:
         return f"{self._source.place} {chunk.lines[row]}, column {self.name!r}"
 
-    def stray_error(self, chunk: Chunk, row: int) -> FileError:
+    def describe_stray(self, chunk: Chunk, row: int) -> str:
         cell = str(self.cells(chunk)[row]).strip()
-        return FileError(f"{self.locate(chunk, row)}: {cell[:60]!r} {self._fault(cell)}")
+        return f"{self.locate(chunk, row)}: {cell[:60]!r} {self._fault(cell)}"
 
     def _fault(self, cell: str) -> str:
         if cell == self.name:

@@ -21,6 +21,7 @@ _CLOCKS = (
 )
 _DATE_LIKE = r"^(\d{1,4}[-/.]\d|\d\d?[- ]?\p{L}{3}|\p{L}{3,9}[- ]\d)"
 _PROBES = 20
+_MANY = 5000  # cells, from which on it pays to try the likeliest clock first
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,14 @@ class Dates:
     def _read(self, cells: pl.Series, unit: Literal["us", "ns"]) -> pl.Series:
         values = pl.repeat(None, cells.len(), dtype=pl.Datetime(unit), eager=True)
         complete = any(code in self.format for code in ("%H", "%I", "%T", "%R", "%s"))
-        for clock in [""] if complete else _CLOCKS:
+        formats = [self.format] if complete else [self.format + clock for clock in _CLOCKS]
+        if cells.len() > _MANY:
+            formats.sort(key=lambda f: -cells.head(_PROBES).str.to_datetime(f, strict=False).count())
+        for full_format in formats:
             pending = (values.is_null() & cells.is_not_null()).arg_true()
             if pending.is_empty():
                 break
-            parsed = cells.gather(pending).str.to_datetime(self.format + clock, time_unit=unit, strict=False)
+            parsed = cells.gather(pending).str.to_datetime(full_format, time_unit=unit, strict=False)
             values.scatter(pending, parsed.dt.replace_time_zone(None))
         # %Y takes 24 for the year 24, and %y takes 55 for 2055.
         year = values.dt.year()

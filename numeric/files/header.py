@@ -28,6 +28,9 @@ class Header(NamedTuple):
     line: int
     body: list[Row]
 
+    def notes(self, place: str) -> list[str]:
+        return [f"The rows are read from {place} {self.line + 1} on."] * (self.line > 1)
+
 
 def find_header(readings: Mapping[str, list[Row]], wanted: Sequence[str]) -> Header:
     """`readings` are the first rows as each separator splits them, or as each sheet holds them."""
@@ -35,7 +38,7 @@ def find_header(readings: Mapping[str, list[Row]], wanted: Sequence[str]) -> Hea
     keys = [canonical(name) for name in wanted]
     found = [header for name, rows in readings.items() if (header := _named(name, rows, keys))]
     if found:
-        return max(found, key=lambda header: _merit(header, keys))
+        return max(found, key=lambda header: _merit(header, keys)[:3])
     reading = max(readings, key=lambda name: _tabular(readings[name]))
     rows = readings[reading]
     if _POSITIONAL.fullmatch(keys[0]):
@@ -56,7 +59,7 @@ def _is_data(row: Row) -> bool:
     return not row.cells[0].startswith("#") and any(map(_is_number, row.cells))
 
 
-def _words(cells: list[str]) -> int:
+def _words(cells: Sequence[str]) -> int:
     return sum(bool(cell) and not _is_number(cell) for cell in cells)
 
 
@@ -73,6 +76,8 @@ def _named(reading: str, rows: list[Row], keys: list[str]) -> Header | None:
         spellings = [canonical(name) for name in names]
         if keys[0] in spellings and len(names) > 1 and _words(names):
             header = Header(reading, names, line, rows[index + 1 :])
+            if best and numbers_seen and names == best.names:
+                break
             if best is None or _merit(header, keys) >= _merit(best, keys):
                 best, column = header, spellings.index(keys[0])
     return best

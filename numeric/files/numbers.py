@@ -103,6 +103,21 @@ def examine(sample: pl.Series) -> Evidence:
     )
 
 
+def choose_notation(
+    own: Evidence, file: set[Evidence], separator: str | None, decimal: str | None
+) -> Numbers:
+    """The user's `decimal` mark, or the one that the column shows, or the one that the whole file does.
+
+    Where a doubtful value stays doubtful, the notation cannot read it, so that it is reported with its line.
+    """
+    marks = {evidence.decimal for evidence in file} - {None}
+    grouped = decimal is not None or own.thousands or (len(marks) == 1 and any(e.thousands for e in file))
+    decimal = decimal or own.decimal
+    if decimal is None and own.doubtful == ".":
+        decimal = "," if "," in marks or (separator == ";" and not marks) else "."
+    return Numbers(decimal or ("," if marks == {","} else "."), grouped, own.unit, own.whole)
+
+
 def _shared_unit(sample: pl.Series) -> str:
     """The unit or currency sign that most cells carry."""
     found = sample.str.extract_groups(_UNIT).struct.unnest()

@@ -1,8 +1,9 @@
 """From a file's cells to the rows of a regression, with an account of everything left out."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -36,6 +37,16 @@ class Rows(NamedTuple):
     weights: pl.Series | None
     groups: pl.Series | None
 
+    def by_group(self) -> Iterator[tuple[Any, "Rows"]]:
+        """Each label with its rows. Without groups, the one label is None."""
+        if self.groups is None:
+            yield None, self
+            return
+        members = self.groups.to_frame("label").with_row_index().group_by("label").agg("index")
+        for label, rows in zip(members["label"], members["index"], strict=True):
+            weights = None if self.weights is None else self.weights[rows]
+            yield label, Rows(self.x[rows], self.y[rows], weights, None)
+
 
 class Table:
     def __init__(self, source: Source, selection: Selection, options: ReadOptions, drop: bool) -> None:
@@ -46,12 +57,12 @@ class Table:
         self.y = self._named(selection.y)
         self.weights = None if selection.weights is None else self._named(selection.weights)
         self.by = None if selection.by is None else self._named(selection.by)
-        self.x = [self._named(name) for name in selection.x] or self._default_predictors()
+        self._unasked = [] if selection.x else self._default_predictors()
+        self.x = [self._named(name) for name in selection.x] or self._unasked
         self._check_roles()
         self._measured = list(dict.fromkeys(filter(None, (*self.x, self.y, self.weights))))
-        marks = {column.evidence.decimal for column in self._columns if column.kind is Kind.NUMBERS}
-        proved = {mark for mark in marks if mark}
-        self._notes = source.notes + [note for column in self._measured for note in column.settle(proved)]
+        seen = {column.evidence for column in self._columns if column.kind is Kind.NUMBERS}
+        self._notes = source.notes + [note for column in self._measured for note in column.settle(seen)]
         self.left_out = {
             column.name or f"column {column.index + 1}": "not in --x"
             if selection.x
@@ -110,7 +121,7 @@ class Table:
         """One pass over the file: rows of about so many cells at a time, and whether they are the last."""
         self._restart()
         pending: list[pl.DataFrame] = []
-        for chunk in self._source.chunks():
+        for chunk in _read_ahead(self._source.chunks()):
             if sum(frame.height * frame.width for frame in pending) >= cells:
                 yield self._joined(pending), False
                 pending = []
@@ -146,7 +157,7 @@ class Table:
         strays = [(int(rows.sort()[0]), column) for column, (_, rows) in read.items() if rows.len()]
         if strays:
             row, column = min(strays, key=lambda stray: stray[0])
-            raise column.stray_error(chunk, row)
+            raise FileError(column.describe_stray(chunk, row) + self._way_around(column))
         frame = pl.DataFrame({str(column.index): values for column, (values, _) in read.items()})
         if self.by:
             frame = frame.with_columns(by=self._keys(self.by, chunk))
@@ -179,5 +190,18 @@ class Table:
         shown = f" ({cell!r})" if cell else ""
         return FileError(
             f"{column.locate(chunk, row)}: the value is missing{shown}. "
-            "Pass --missing drop to leave out such rows"
+            f"Pass --missing drop to leave out such rows{self._way_around(column)}"
         )
+
+    def _way_around(self, column: Column) -> str:
+        optional = column in self._unasked and len(self._unasked) > 1
+        return ". To do without the column, name the predictors with --x" * optional
+
+
+def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Split the next chunk on another core while this one is converted and fitted."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield chunk

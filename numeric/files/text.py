@@ -39,12 +39,17 @@ def read_text(path: Path, wanted: Sequence[str], options: ReadOptions) -> Source
     header = find_header(readings, wanted)
     names = _names(header)
     body = _Body(path, options.encoding, header.line, header.reading, len(names))
-    return Source(names, body.chunks, "line", header.reading)
+    return Source(names, body.chunks, "line", header.reading, notes=header.notes("line"))
 
 
 def _names(header: Header) -> list[str]:
     """R and pandas leave the row labels out of a space-separated header."""
-    labelled = header.reading == " " and {len(row.cells) for row in header.body} == {len(header.names) + 1}
+    if header.reading != " " or {len(row.cells) for row in header.body} != {len(header.names) + 1}:
+        return header.names
+    labels = [row.cells[0] for row in header.body]
+    labelled = len(set(labels)) == len(labels) and all(
+        label.isdigit() or label[:1].isalpha() for label in labels
+    )
     return ["", *header.names] if labelled else header.names
 
 
@@ -172,5 +177,5 @@ class _Body:
     def _wrong_width(self, count: int, line: int) -> FileError:
         fix = "Put quotes around any value that contains the separator"
         if count < self.width:
-            fix = "Between spaces a gap cannot be placed: write NA in it, and pass --missing drop"
+            fix = "Between spaces, write NA for a gap, and put quotes around a name that has a space"
         return FileError(f"line {line:,} has {count} values, but the table has {self.width} columns. {fix}")

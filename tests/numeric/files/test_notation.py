@@ -52,6 +52,7 @@ def test_a_doubtful_mark_is_settled_by_the_option_or_by_other_columns(read):
     assert read(table(doubtful), decimal=".").columns["x"] == [1234, 2345]
     assert read(table(doubtful), decimal=",").columns["x"] == [1.234, 2.345]
     assert read(table(doubtful, ["0,5", "1"], ";")).columns["x"] == [1.234, 2.345]
+    assert read(table(doubtful, ["1,000.5", "1"])).columns["x"] == [1234, 2345]
 
 
 @pytest.mark.parametrize("cells", [["1.5", "2.5", "3,5"], ["1 kg", "2 kg", "3 g"], ["1", "2", "3 4"]])

@@ -57,7 +57,7 @@ def test_block_boundaries_change_nothing(read, style, monkeypatch):
         ("x,y,n\n1,2,a\n2,1,234,b\n", "line 3 has 4 values, but the table has 3"),
         ("x y z\n1 2 3\n2   4\n5 6 7\n", "line 3 has 2 values"),
         ('x,y\n1,2\n2,"3\n4,5\n', "line 3 has a quote"),
-        ("x,y\n1,2\n2,3\nx,y\n4,5\n", "line 4.*repeats the header"),
+        ("x,y\n1,2\nx,y\n4,5\n", "line 3.*repeats the header"),
         ("x,y,y\n1,2,3\n", "columns 2 and 3 are each called 'y'"),
         ("x,x,y\n1,2,3\n", "columns 1 and 2 are each called 'x'"),
         ("1,2\n3,4\n", "no header.*--y column_2"),
