@@ -66,7 +66,7 @@ class Completion:
         self.view, self.ring = view, view.ring
         self.order = Order(view, units)
         self.rules: list[Rule] = []
-        self.effort = 0
+        self._effort_left = 0
         self._queue: list[tuple[int, int, Shape, list[Multiple]]] = []
         self._ticket = count()
         self._divisors: Scalars = ()
@@ -87,10 +87,12 @@ class Completion:
                         sorted({*self._divisors, *((a, k // abs(k)) for a, k in multiplier)})
                     )
 
-    def reduce(self, goal: Expr, done: Callable[[Poly], bool]) -> list[list[Remainder]] | None:
+    def reduce(
+        self, goal: Expr, done: Callable[[Poly], bool], effort: int = EFFORT_LIMIT
+    ) -> list[list[Remainder]] | None:
         """Reduce each block of the goal until `done` accepts what is left of it."""
         rows, cols = self.ring.blocks(goal.rows), self.ring.blocks(goal.cols)
-        grid = self.view.grid(goal)
+        grid, self._effort_left = self.view.grid(goal), effort
         blocks = [[Remainder(grid[i][j], (r, c)) for j, c in enumerate(cols)] for i, r in enumerate(rows)]
         try:
             while self._queue and self._queue[0][0] < 0:
@@ -164,9 +166,7 @@ class Completion:
         scalars, word = monomial
         hosts = list(self.order.hosts(monomial))
         rules = [rule for rule in rules or self.rules if not rule.retired]
-        self.effort += len(rules)
-        if self.effort > EFFORT_LIMIT:
-            raise TooLarge
+        self._effort_left -= len(rules)
         for rule in rules:
             needed, pattern = rule.lead
             for rest, host, outer in hosts if pattern else [(scalars, (), word)]:
@@ -180,6 +180,8 @@ class Completion:
 
     def _advance(self) -> bool:
         """Reduce the lightest waiting consequence, and keep it as a rule if anything is left."""
+        if self._effort_left < 0:
+            raise TooLarge
         weight, _, shape, origin = heapq.heappop(self._queue)
         if weight >= 0 and any(multiple.rule.retired for multiple in origin):
             return False

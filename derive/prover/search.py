@@ -9,11 +9,12 @@ from derive.checker.polynomials import Poly
 from derive.checker.rules import Ledger, Rewrites
 from derive.checker.terms import definition
 from derive.prover import ranks, signs, simplify
-from derive.prover.completion import Completion, Remainder
+from derive.prover.completion import EFFORT_LIMIT, Completion, Remainder
 from derive.prover.order import FACTORS
 from derive.prover.view import View
 
 ATTEMPT_LIMIT = 2000
+BRIEF_EFFORT = 15_000  # for whole matrices, when their blocks may be needed after all
 
 
 class Search:
@@ -162,15 +163,12 @@ class Search:
         if self.holds(Fact("zero", e.T @ e)):
             return self.step("squares", fact, nothing)
         stacked = any(len(node.rows) > 1 for node in self._reach([e, *(term for _, term in self.premises)]))
-        if not e.is_scalar or not stacked:
-            if self.by_completion(e, split=False):
-                return True
+        if self.by_completion(e, split=False, effort=BRIEF_EFFORT if stacked else EFFORT_LIMIT):
+            return True
         view = self.simplified(e)
-        if (stacked or self._simplifications) and self.algebra(fact, nothing, view):
-            return True
-        if stacked and e.is_scalar and self.by_completion(e, split=False):
-            return True
-        return bool(stacked or self._simplifications) and self.by_completion(e, split=True)
+        if not stacked and not self._simplifications:
+            return False
+        return self.algebra(fact, nothing, view) or self.by_completion(e, split=True)
 
     def _reach(self, terms: Sequence[Expr], rewrites: dict[Expr, Expr] | None = None) -> list[Expr]:
         """The subexpressions of `terms`, with each rewritten one standing for its replacement."""
@@ -198,10 +196,10 @@ class Search:
             self._completions[key] = Completion(view, equations, self.scalars("independent"))
         return self._completions[key]
 
-    def by_completion(self, e: Expr, split: bool) -> bool:
+    def by_completion(self, e: Expr, split: bool, effort: int = EFFORT_LIMIT) -> bool:
         view = self.view(split, simplified=split)
         completion = self._completion(e, view)
-        blocks = completion and completion.reduce(e, lambda poly: not poly)
+        blocks = completion and completion.reduce(e, lambda poly: not poly, effort)
         return bool(completion and blocks and self._conclude(completion, e, blocks))
 
     def without_factors(self, e: Expr) -> Expr | None:

@@ -1,0 +1,1 @@
+"""Formula -> program -> one small renderer per target."""
