@@ -1,0 +1,1 @@
+"""The tuned CPU back end: Numba kernels that run the generated steps in vector registers."""

@@ -1,0 +1,120 @@
+"""One pass over the rows and one solve for each member, shared out among threads."""
+
+import functools
+
+import numpy as np
+
+from numeric.cpu import threads
+from numeric.cpu.lanes import LANES
+from numeric.cpu.moments import sum_moments
+from numeric.cpu.solving import solve_by_eights, solve_singly
+from numeric.cpu.table import Table
+from numeric.generated.steps import merge, merge_tracked
+from numeric.layout import (
+    CURVE,
+    NOISE,
+    RECORD_HEADER,
+    ROW_EXTRAS,
+    SHIFT,
+    SPREAD,
+    START,
+    STOP,
+    moment_row,
+    record_start,
+)
+
+THREAD_WORK = 2**20  # products of two values; for fewer, waking a thread takes longer than the work
+CHUNK_BYTES = 2**19  # of moments, so that they are still in the cache when they are solved
+MANY_MEMBERS, FEW_SLOTS = 64, 32  # when members are solved eight at a time
+
+
+def thread_count(table: Table, rows: int, members: int = 1) -> int:
+    work = (rows + 100 * members) * (table.k + table.responses) * (table.k + 8) // 2
+    return 1 if work < 2 * THREAD_WORK else min(threads.thread_limit(), work // THREAD_WORK)
+
+
+def padded(count: int) -> int:
+    """How many rows the results of `count` members need."""
+    return count if count < MANY_MEMBERS else -(-count // LANES) * LANES
+
+
+def run_pass(table: Table, members: np.ndarray, results: np.ndarray, refining: bool = False) -> bool:
+    """Fill `results`, which has `padded` rows. Return whether all of them are decided."""
+    k, count, (_, _, ridge, _, statistics) = table.k, len(members), table.model
+    curves = _curves(table, results) if refining else None
+    if count == 1:
+        return solve_singly(
+            table.layout, member_moments(table, members, curves), results, ridge, statistics, refining
+        )
+    size = 2 * moment_row(k, k + table.responses)
+    workers = thread_count(table, int((members[:, STOP] - members[:, START]).sum()), count)
+    by_eights = count >= MANY_MEMBERS and k <= FEW_SLOTS
+    step = max(1, min(CHUNK_BYTES // (8 * size), -(-count // (2 * workers - 1))))
+    step = -(-step // LANES) * LANES if by_eights else step
+
+    def fit_chunk(first: int) -> bool:
+        chunk = np.s_[first : first + step]
+        own, outcome = members[chunk], results[chunk] if by_eights else results[:count][chunk]
+        moments = np.empty((len(outcome), size))
+        moments[len(own) :] = 0.0
+        sum_moments(
+            table.layout,
+            own,
+            moments,
+            None if curves is None else curves[chunk],
+            0,
+            1,
+            ridge > 0,
+            table.extras,
+        )
+        solve = solve_by_eights if by_eights else solve_singly
+        return solve(table.layout, moments, outcome, ridge, statistics, refining)
+
+    if count < workers:  # too few members to go round: split the rows of each instead
+        return all(
+            [run_pass(table, members[index, None], results[index, None], refining) for index in range(count)]
+        )
+    return all(threads.run(fit_chunk, range(0, count, step), workers))
+
+
+def member_moments(table: Table, member: np.ndarray, curves: np.ndarray | None = None) -> np.ndarray:
+    """The moments of one member, or of its residuals from `curves`, which is (1, responses, 2k)."""
+    k, ridged = table.k, table.model.ridge > 0
+    parts = thread_count(table, member.item(STOP) - member.item(START))
+    moments = np.empty((parts, 2 * moment_row(k, k + table.responses)))
+    if parts == 1:
+        sum_moments(table.layout, member, moments, curves, 0, 1, ridged, table.extras)
+        return moments
+
+    def sum_part(part: int) -> None:
+        sum_moments(table.layout, member, moments[part, None], curves, part, parts, ridged, table.extras)
+
+    threads.run(sum_part, range(parts), parts)
+    with np.errstate(all="ignore"):  # bad values are reported later, by name
+        return functools.reduce(functools.partial(_merge_parts, k), moments)[None]
+
+
+def _merge_parts(k: int, total: np.ndarray, part: np.ndarray) -> np.ndarray:
+    total[0], total[1] = total[0] + part[0], max(total[1], part[1])
+    left, right = (
+        np.moveaxis(moments[2:].reshape(-1, k + ROW_EXTRAS, 2), -1, 0) for moments in (total, part)
+    )
+    products = np.s_[..., : k + SHIFT]
+    high, low, lost = merge_tracked((*left[products], 0.0), tuple(right[products]))
+    left[products] = merge((high, 0.0), (low, 0.0))
+    left[0, :, k + SPREAD] += right[0, :, k + SPREAD] + lost[:, 0]
+    for place in (np.s_[1, :, k + SPREAD], np.s_[0, :, k + NOISE]):
+        left[place] = np.maximum(left[place], right[place])
+    return total
+
+
+def records(table: Table, results: np.ndarray) -> np.ndarray:
+    """View results as (members, responses, record)."""
+    k, statistics = table.k, table.model.statistics
+    start = record_start(k, statistics, 0)
+    return results[:, start:].reshape(len(results), table.responses, record_start(k, statistics, 1) - start)
+
+
+def _curves(table: Table, results: np.ndarray) -> np.ndarray:
+    start = RECORD_HEADER + CURVE * table.k
+    return records(table, results)[..., start : start + 2 * table.k].copy()

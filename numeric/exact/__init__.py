@@ -1,0 +1,1 @@
+"""The last rung: moments as integers, and a solve in rational arithmetic."""
