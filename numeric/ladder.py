@@ -42,3 +42,12 @@ def _refine(table: Table, members: np.ndarray, results: np.ndarray) -> None:
         refined = results[np.resize(chosen, padded(len(chosen)))]
         run_pass(table, members[chosen], refined, refining=True)
         results[chosen] = refined[: len(chosen)]
+
+
+def solve_moments(moments: "ExactMoments", model: Model, roundoffs: list[Fraction]) -> Solution:
+    """The fit of one response from its exact moments. `roundoffs` has one entry per slot before k."""
+    from numeric.exact.solve import solve_exactly
+
+    result, curves = solve_exactly(moments, model, roundoffs)
+    start = record_start(moments.k, model.statistics, 0)
+    return unpack(result[:start], result[start:], moments.k, model.degree, curves)
