@@ -1,12 +1,18 @@
 """Climb from the quickest method to the exact one, and stop where the bounds decide everything."""
 
-from typing import Any
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from numeric.cpu.passes import padded, records, run_pass
 from numeric.cpu.table import Table
 from numeric.layout import DECIDED, REFINE, STATUS, SUSPECT, record_start
+from numeric.model import Model
+from numeric.solution import Solution, unpack
+
+if TYPE_CHECKING:
+    from numeric.exact.moments import ExactMoments
 
 ExactCurves = dict[tuple[int, int], list[Any]]  # by member and response
 
