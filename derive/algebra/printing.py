@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 from derive.algebra import UNIT, Dim, Expr, Fact, walk
 
-SUM, PRODUCT, PREFIX, POWER, ATOM = range(5)
+SUM, PRODUCT, CHAIN, POWER, ATOM = range(5)  # a CHAIN is a product of matrices
 LONGEST = 2000  # characters of one subexpression: shared parts could otherwise print exponentially often
 
 # For each operation: how tightly it binds, how tightly each argument must, its text and its LaTeX.
 PATTERNS: dict[str, tuple[int, tuple[int, ...], str, str]] = {
-    "add": (SUM, (SUM, SUM), "{} + {}", "{} + {}"),
+    "add": (SUM, (SUM, PRODUCT), "{} + {}", "{} + {}"),
     "sub": (SUM, (SUM, PRODUCT), "{} - {}", "{} - {}"),
     "neg": (SUM, (PRODUCT,), "-{}", "-{}"),
-    "mul": (PRODUCT, (PRODUCT, PREFIX), "{}·{}", r"{} \, {}"),
-    "scale": (PRODUCT, (PRODUCT, PREFIX), "{}·{}", r"{} \, {}"),
-    "hadamard": (PRODUCT, (PREFIX, PREFIX), "{}∘{}", r"{} \circ {}"),
-    "matmul": (PRODUCT, (PRODUCT, PRODUCT), "{} {}", "{} {}"),
-    "div": (PRODUCT, (PRODUCT, PREFIX), "{}/{}", r"\frac{{{}}}{{{}}}"),
-    "reciprocal": (PRODUCT, (PREFIX,), "1/{}", r"\frac{{1}}{{{}}}"),
-    "solve": (PRODUCT, (ATOM, PRODUCT), "{}⁻¹ {}", "{}^{{-1}} {}"),
+    "mul": (PRODUCT, (PRODUCT, CHAIN), "{}·{}", r"{} \, {}"),
+    "scale": (PRODUCT, (PRODUCT, CHAIN), "{}·{}", r"{} \, {}"),
+    "hadamard": (PRODUCT, (POWER, POWER), "{}∘{}", r"{} \circ {}"),
+    "matmul": (CHAIN, (CHAIN, CHAIN), "{} {}", "{} {}"),
+    "div": (PRODUCT, (PRODUCT, POWER), "{}/{}", r"\frac{{{}}}{{{}}}"),
+    "reciprocal": (PRODUCT, (POWER,), "1/{}", r"\frac{{1}}{{{}}}"),
+    "solve": (CHAIN, (ATOM, CHAIN), "{}⁻¹ {}", "{}^{{-1}} {}"),
     "transpose": (POWER, (ATOM,), "{}ᵀ", r"{}^{{\top}}"),
     "inv": (POWER, (ATOM,), "{}⁻¹", "{}^{{-1}}"),
     "pinv": (POWER, (ATOM,), "{}⁺", "{}^{{+}}"),
@@ -26,8 +26,8 @@ PATTERNS: dict[str, tuple[int, tuple[int, ...], str, str]] = {
     "mean": (ATOM, (SUM,), "mean({})", r"\overline{{{}}}"),
     "sqrt": (ATOM, (SUM,), "sqrt({})", r"\sqrt{{{}}}"),
 }
-FUNCTIONS = {"qr_q": "Q", "qr_r": "R", "cholesky": "chol", "svd_u": "U", "svd_s": "s", "svd_v": "V"}
 GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "λ": "lambda", "σ": "sigma"}
+GREEK |= {"ε": "varepsilon", "κ": "kappa", "ρ": "rho", "ω": "omega"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -62,12 +62,9 @@ class Printer:
         return self._name(*item.data) if item.op == "named" else written[item][1]
 
     def _fact(self, kind: str, term: Expr) -> str:
-        if kind == "zero":
-            left, right = term.args if term.op == "sub" else (term, None)
-            return f"{self.write(left)} = {'0' if right is None else self.write(right)}"
-        if kind == "nonnegative":
-            left, right = term.args if term.op == "sub" else (term, None)
-            return f"{self.write(left)} {self.pick('≥', GEQ)} {'0' if right is None else self.write(right)}"
+        if kind in ("zero", "nonnegative"):
+            left, right = map(self.write, term.args) if term.op == "sub" else (self.write(term), "0")
+            return left + (" = " if kind == "zero" else self.pick(" ≥ ", r" \geq ")) + right
         if kind == "independent" and (term.is_scalar or term.op == "diag"):
             return self.write(term if term.is_scalar else term.args[0]) + self.pick(" ≠ 0", r" \neq 0")
         if term.is_scalar:
@@ -80,8 +77,9 @@ class Printer:
         if not self.as_latex or typeset:
             return self.pick(name, typeset or "")
         base, _, index = name.partition("_")
-        base = f"\\{GREEK[base]}" if base in GREEK else base if len(base) == 1 else rf"\mathrm{{{base}}}"
-        return f"{base}_{{{index.replace('_', ',')}}}" if index else base
+        base = base if len(base) <= 2 else rf"\mathrm{{{base}}}"
+        base = "".join(f"\\{GREEK[letter]}" if letter in GREEK else letter for letter in base)
+        return rf"{base}_{{\mathrm{{{index.replace('_', ',')}}}}}" if index else base
 
     def _bracket(self, written: tuple[int, str], needed: int) -> str:
         level, result = written
@@ -95,7 +93,7 @@ class Printer:
             case "number" if e.data.denominator == 1:
                 return SUM if e.data < 0 else ATOM, str(e.data)
             case "number":
-                typeset = rf"\frac{{{e.data.numerator}}}{{{e.data.denominator}}}"
+                typeset = "-" * (e.data < 0) + rf"\frac{{{abs(e.data.numerator)}}}{{{e.data.denominator}}}"
                 return SUM if e.data < 0 else PRODUCT, self.pick(str(e.data), typeset)
             case "size":
                 return ATOM if len(_sizes(e.data)) == 1 else SUM, " + ".join(_sizes(e.data))
@@ -107,30 +105,28 @@ class Printer:
                 exponent = self.pick(str(e.data).translate(SUPERSCRIPTS), f"^{{{e.data}}}")
                 return POWER, self._bracket(args[0], ATOM) + exponent
             case "hstack" | "vstack":
-                plain, typeset = (", ", " & ") if e.op == "hstack" else ("; ", r" \\ ")
-                return ATOM, self.pick(
-                    f"[{plain.join(bare)}]", rf"\begin{{bmatrix}} {typeset.join(bare)} \end{{bmatrix}}"
-                )
+                start, end = self.pick("[", r"\begin{bmatrix} "), self.pick("]", r" \end{bmatrix}")
+                if e.op == "hstack":
+                    return ATOM, start + self.pick(", ", " & ").join(bare) + end
+                rows = [row[len(start) : -len(end)] if a.op == "hstack" else row for a, row in zip(e.args, bare, strict=True)]
+                return ATOM, start + self.pick("; ", r" \\ ").join(rows) + end
             case "block":
-                index = _index(e)
-                return POWER, self._bracket(args[0], ATOM) + self.pick(f"[{index}]", f"[{index}]")
+                return POWER, f"{self._bracket(args[0], ATOM)}[{_index(e)}]"
             case "div" | "reciprocal" if self.as_latex:
                 return POWER, PATTERNS[e.op][3].format(*bare)
             case "sum" if self.as_latex:
-                return SUM + 0, rf"\sum {self._bracket(args[0], PRODUCT)}"
+                return SUM, rf"\sum {self._bracket(args[0], PRODUCT)}"
             case "mul" if not any(a.is_scalar for a in e.args) and e.cols != UNIT:
                 return self._pattern("hadamard", args)
         if e.op in PATTERNS:
             return self._pattern(e.op, args)
-        name = FUNCTIONS.get(e.op, e.op)
-        return ATOM, self.pick(f"{name}({bare[0]})", rf"\operatorname{{{name}}}\left({bare[0]}\right)")
+        name, _, factor = e.op.partition("_")
+        call = self.pick(f"{name}({bare[0]})", rf"\operatorname{{{name}}}\left({bare[0]}\right)")
+        return ATOM, f"{call}.{factor if factor == 's' else factor.upper()}" if factor else call
 
     def _pattern(self, op: str, args: list[tuple[int, str]]) -> tuple[int, str]:
         level, needed, plain, typeset = PATTERNS[op]
         return level, self.pick(plain, typeset).format(*map(self._bracket, args, needed))
-
-
-GEQ = r"\geq"
 
 
 def _sizes(dim: Dim) -> list[str]:

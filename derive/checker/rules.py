@@ -116,6 +116,10 @@ class Ledger:
         nonnegative, independent = partial(self.holds, "nonnegative"), partial(self.holds, "independent")
         if e.op == "plus" and kind != "zero" and same(e.args[0]) and all(map(zero, e.args[1:])):
             return True
+        if Fact("definite", e) in self.known and (
+            kind == "independent" or (kind == "nonnegative" and e.is_scalar)
+        ):
+            return True
         match kind, e.op, e.args:
             case "zero", "number", _:
                 return e.data == 0
@@ -133,8 +137,6 @@ class Ledger:
             case "nonnegative", op, args if op in SIGN_KEEPING:
                 return all(map(nonnegative, args))
 
-            case "independent", _, _ if Fact("definite", e) in self.known:
-                return True
             case "independent", "number" | "ones", _:
                 return e.op == "ones" or e.data != 0
             case "independent" | "definite", "matmul", (a, b) if a is b.T:

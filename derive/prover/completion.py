@@ -7,7 +7,7 @@ difference is reduced and becomes another rule, until the goal reduces to zero o
 import heapq
 from bisect import insort
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
 from itertools import count
@@ -20,8 +20,9 @@ from derive.prover.order import Order
 from derive.prover.view import View, inverse
 
 Shape = tuple[Dim, Dim]
+ROUNDS = 3  # of multiplying by divisors and reducing again
 RULE_LIMIT = 120
-EFFORT_LIMIT = 60_000  # attempts to match a rule
+EFFORT_LIMIT = 80_000  # rules tried and terms written, so that the outcome never depends on the clock
 
 
 @dataclass(eq=False)
@@ -106,26 +107,28 @@ class Completion:
 
     def _finish(self, remainder: Remainder, done: Callable[[Poly], bool]) -> bool:
         self._lower(remainder)
-        if not done(remainder.poly) and self._divisors:
-            # An equation was multiplied by its divisors, so the goal may need them too.
-            trial = Remainder(remainder.poly, remainder.shape, remainder.scale, list(remainder.multiples))
+        # The equations were multiplied by their divisors, so the goal may need them too.
+        trial = replace(remainder)
+        for _ in range(ROUNDS if self._divisors and not done(remainder.poly) else 0):
             trial.poly = self.ring.multiply(trial.poly, {(self._divisors, ()): 1})
             trial.scale = merge(trial.scale, inverse(self._divisors))
             self._lower(trial)
             if not trial.poly:
                 remainder.poly, remainder.multiples = trial.poly, trial.multiples
+                break
         while not done(remainder.poly) and self._queue and len(self.rules) < RULE_LIMIT:
             if self._advance():
                 self._lower(remainder)
         return done(remainder.poly)
 
     def _lower(self, remainder: Remainder) -> None:
-        used = None
-        while used != []:
+        for _ in range(ROUNDS):
             poly, multiplier = self._clear(remainder.poly)
             remainder.scale = merge(remainder.scale, inverse(multiplier))
             remainder.poly, used = self._divide(poly)
-            remainder.multiples += [multiple.times(1, remainder.scale) for multiple in used]
+            remainder.multiples = remainder.multiples + [m.times(1, remainder.scale) for m in used]
+            if not used:
+                break
 
     def _clear(self, poly: Poly) -> tuple[Poly, Scalars]:
         """Multiply away every divisor, and divide out the units that all terms share."""
@@ -147,11 +150,14 @@ class Completion:
         poly, used, key = dict(poly), [], self.order.key
         pending = sorted(poly, key=key)
         while pending:
+            if self._effort_left < 0:
+                raise TooLarge
             monomial = pending.pop()
             if not poly[monomial]:
                 continue
             for multiple in self._reducers(monomial):
                 value = self._value(multiple)
+                self._effort_left -= 2 * len(value)
                 if value and max(value, key=key) == monomial:
                     ratio = Fraction(poly[monomial]) / value[monomial]
                     used.append(multiple.times(ratio))
@@ -180,8 +186,6 @@ class Completion:
 
     def _advance(self) -> bool:
         """Reduce the lightest waiting consequence, and keep it as a rule if anything is left."""
-        if self._effort_left < 0:
-            raise TooLarge
         weight, _, shape, origin = heapq.heappop(self._queue)
         if weight >= 0 and any(multiple.rule.retired for multiple in origin):
             return False

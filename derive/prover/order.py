@@ -28,7 +28,7 @@ class Order:
     def _is_unit(self, atom: int) -> bool:
         kind, content = self.ring.keys[atom][:2]
         if kind == "closed":
-            return len(content) == 2 or (len(content) == 3 and atom in self._nonzero)
+            return len(content) == 2 or (len(content) <= 4 and atom in self._nonzero)
         return kind == "scalar" and atom in self._nonzero
 
     def _weight(self, atom: int) -> int:

@@ -16,31 +16,36 @@ if TYPE_CHECKING:
 
 def show_independent(search: Search, a: Expr) -> bool:
     return (
-        _from_parts(search, a)
-        or show_gram(search, Fact("independent", a))
+        show_gram(search, Fact("independent", a))
         or any(_through(search, a, known) for known in search.matrices() if known.rows == a.rows)
         or _by_determinant(search, a)
     )
 
 
-def _from_parts(search: Search, a: Expr) -> bool:
+def from_parts(search: Search, a: Expr) -> bool:
     match a.op, a.args:
         case "matmul", (left, right) if left is right.T:
             parts = [right]
-        case "scale" | "matmul", args if all(len(arg.cols) == 1 or arg.rows != UNIT for arg in args):
+        case "scale" | "matmul", args if not a.is_scalar and args[0].op != "transpose":
             parts = list(args)
         case "transpose", (square,) if a.rows == a.cols:
             parts = [square]
         case "diag", (root,) if root.op == "sqrt":
             parts = [diag(*root.args)]
+        case "vstack", args:
+            return any(
+                _by_rows(search, a, i) for i, part in enumerate(args) if part.rows != UNIT or part.is_scalar
+            )
         case _:
             return False
-    # A wide transpose is never independent, and trying to show it is slow.
-    if any(
-        part.op == "transpose" and part.args[0].op == "symbol" and part.rows != part.cols for part in parts
-    ):
-        return False
     return all(search.establish(independent(part)) for part in parts) and search.holds(independent(a))
+
+
+def _by_rows(search: Search, a: Expr, index: int) -> bool:
+    """More rows cannot make independent columns dependent."""
+    part, start = a.args[index], sum(len(above.rows) for above in a.args[:index])
+    pick = block(eye(a.rows), slice(start, start + len(part.rows)))
+    return search.establish(independent(part)) and _is_factor(search, a, pick, part)
 
 
 def show_gram(search: Search, fact: Fact) -> bool:
@@ -102,7 +107,9 @@ def _through(search: Search, a: Expr, known: Expr) -> bool:
         for row, i in zip(t, known.cols, strict=True)
     )
     change, pick = vstack(*rows), vstack(*(block(eye(known.cols), t.index(row)) for row in units))
-    return _has_left_inverse(search, change, pick) and search.algebra(independent(a), known @ change, view)
+    return _is_factor(search, change, pick, eye(a.cols)) and search.algebra(
+        independent(a), known @ change, view
+    )
 
 
 def _by_determinant(search: Search, a: Expr) -> bool:
@@ -112,9 +119,10 @@ def _by_determinant(search: Search, a: Expr) -> bool:
     if not search.establish(independent(determinant(square))):
         return False
     undo = adjugate(square) / determinant(square)
-    return _has_left_inverse(search, a, undo if square is a else undo @ a.T)
+    return _is_factor(search, a, undo if square is a else undo @ a.T, eye(a.cols))
 
 
-def _has_left_inverse(search: Search, a: Expr, left: Expr) -> bool:
-    undone = search.algebra(independent(left @ a), eye(a.cols), search.view(split=True))
-    return undone and search.step("factor", independent(a), left)
+def _is_factor(search: Search, a: Expr, left: Expr, whole: Expr) -> bool:
+    """left·a is `whole`, whose columns are independent, so those of `a` are."""
+    multiplied = search.algebra(independent(left @ a), whole, search.view(split=True))
+    return multiplied and search.step("factor", independent(a), left)

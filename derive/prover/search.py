@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from derive.algebra import Expr, Fact, hstack, inv, number, substitute, vstack, walk, zeros
+from derive.algebra import UNIT, Expr, Fact, hstack, inv, number, substitute, vstack, walk, zeros
 from derive.checker import Rejected, Step, TooLarge
 from derive.checker.polynomials import Poly
 from derive.checker.rules import Ledger, Rewrites
@@ -133,7 +133,7 @@ class Search:
                 return False
             if kind == "zero":
                 return self._show_zero(e)
-            if self._by_equation(fact):
+            if self._by_equation(fact) or (kind == "independent" and ranks.from_parts(self, e)):
                 return True
             if not e.is_scalar:
                 if kind == "independent":
@@ -160,8 +160,10 @@ class Search:
         fact, nothing = Fact("zero", e), zeros(*e.shape)
         if self.algebra(fact, nothing, self.view(split=False)):
             return True
-        if self.holds(Fact("zero", e.T @ e)):
-            return self.step("squares", fact, nothing)
+        for kind, term in self.premises:
+            is_square = kind == "zero" and term.is_scalar and e.cols == UNIT
+            if is_square and self.algebra(Fact("zero", e.T @ e), term, self.view(split=False)):
+                return self.step("squares", fact, nothing)
         stacked = any(len(node.rows) > 1 for node in self._reach([e, *(term for _, term in self.premises)]))
         if self.by_completion(e, split=False, effort=BRIEF_EFFORT if stacked else EFFORT_LIMIT):
             return True
@@ -186,7 +188,8 @@ class Search:
         terms = self._reach([goal, *stated], dict(view.ring.rewrites))
         helpers = simplify.plain_inverses(*(e for e in terms if e.args))
         if stated or any(e.op == "pinv" for e in terms):  # these let an independent matrix cancel
-            helpers += [inv(a if a.rows == a.cols else a.T @ a) for a in self.matrices()]
+            cancelling = [*self.matrices(), *(e for e in terms if e.op in ("qr_r", "cholesky"))]
+            helpers += [inv(a if a.rows == a.cols else a.T @ a) for a in cancelling]
         terms += [helper.core for helper in helpers if self.admit(helper)]
         defined = [term.core for e in terms for kind, term in definition(e)[1] if kind == "zero"]
         equations = list(dict.fromkeys(stated + defined))

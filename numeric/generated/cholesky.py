@@ -14,7 +14,7 @@ def coefficients(design: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """The coefficients (..., p) for a design of (..., n, p), used as given, and y of (..., n)."""
     y = y[..., None]
     G = design.mT @ design  # Xᵀ X
-    L = torch.linalg.cholesky(G)  # chol(G)
+    L = torch.linalg.cholesky(G)  # cholesky(G)
     g = design.mT @ y  # Xᵀ y
     w = torch.linalg.solve_triangular(L, g, upper=False)  # (triu(Lᵀ)ᵀ)⁻¹ g
     solution = torch.linalg.solve_triangular(L.mT, w, upper=True)  # triu(Lᵀ)⁻¹ w

@@ -1,0 +1,113 @@
+"""Solving through QR, Cholesky, the SVD and the pseudo-inverse."""
+
+from derive.algebra import diag, equal, eye, inv, named, nonnegative, pinv
+from derive.forms import matrices
+from derive.forms.matrices import L, U, V, gram, moments, s
+from derive.forms.notation import FULL_RANK, X, y
+from derive.theorems.common import DESIGN, beta, rival, squared
+from derive.theorems.theorem import Condition, Step, Theorem, given
+
+Q, R = matrices.qr_factors(X)
+QR = Theorem(
+    name="qr",
+    title="The QR form",
+    statement="With X = QR, the solution is R⁻¹Qᵀy, and XᵀX is never formed.",
+    conditions=given(FULL_RANK),
+    steps=[
+        Step(equal(Q.T @ Q, eye("p")), "The columns of Q are orthonormal. Its rows are not: QQᵀ is not I."),
+        Step(equal(gram, R.T @ R), "Put QR in the place of X, and QᵀQ drops out."),
+        Step(equal(R.T @ R @ beta, R.T @ Q.T @ y), "These are the normal equations."),
+        Step(equal(R @ beta, Q.T @ y), "Cancel Rᵀ, which is invertible. Back substitution does the rest."),
+    ],
+    claims=[equal(matrices.QR.solution, beta)],
+    example=DESIGN,
+    forms=("qr", "normal"),
+)
+
+CHOLESKY = Theorem(
+    name="cholesky",
+    title="The Cholesky form",
+    statement="With XᵀX = LLᵀ, two triangular solves give the solution.",
+    conditions=given(FULL_RANK),
+    steps=[
+        Step(equal(L @ L.T, gram), "Independent columns make XᵀX positive definite, so the factor exists."),
+        Step(equal(L @ (L.T @ beta), moments), "These are the normal equations."),
+        Step(
+            equal(L.T @ beta, inv(L) @ moments),
+            "Forward substitution undoes L, and back substitution undoes Lᵀ.",
+        ),
+    ],
+    claims=[equal(matrices.CHOLESKY.solution, beta)],
+    example=DESIGN,
+    forms=("cholesky", "normal"),
+)
+
+S = named("S", diag(s))
+SVD = Theorem(
+    name="svd",
+    title="The SVD form",
+    statement="With X = USVᵀ, the solution is VS⁻¹Uᵀy. A small singular value magnifies its part of y.",
+    conditions=given(FULL_RANK),
+    steps=[
+        Step(equal(gram, V @ S @ S @ V.T), "Put USVᵀ in the place of X, and UᵀU drops out."),
+        Step(equal(V @ S @ S @ V.T @ beta, V @ S @ U.T @ y), "These are the normal equations."),
+        Step(equal(S @ V.T @ beta, U.T @ y), "Cancel V and one S. No singular value is zero."),
+    ],
+    claims=[equal(matrices.SVD.solution, beta)],
+    example=DESIGN | {X: [[10, 5], [10, 5], [2, 11], [2, 11]]},
+    forms=("svd", "normal"),
+)
+
+_shortest = named("b", pinv(X) @ y)
+_PENROSE = Step(equal(gram @ pinv(X), X.T), "XX⁺ is symmetric and XX⁺X = X. Transpose that.")
+PSEUDO_INVERSE = Theorem(
+    name="pseudo-inverse",
+    title="The pseudo-inverse at full rank",
+    statement="The pseudo-inverse is (XᵀX)⁻¹Xᵀ, so it gives the least-squares solution.",
+    conditions=given(FULL_RANK),
+    steps=[_PENROSE, Step(equal(pinv(X), inv(gram) @ X.T), "Multiply by the inverse of G.")],
+    claims=[equal(_shortest, beta)],
+    example=DESIGN,
+    forms=("normal",),
+)
+
+_DEFICIENT = {X: [[1, 2], [2, 4], [3, 6], [4, 8]], y: [6, 9, 14, 21], rival: [5, 0]}
+_excess = squared(y - X @ rival) - squared(y - X @ _shortest)
+ANY_RANK = Theorem(
+    name="any-rank",
+    title="A minimum at any rank",
+    statement="X⁺y solves the normal equations and has the least sum of squared errors, whatever the rank of X.",
+    steps=[
+        _PENROSE,
+        Step(equal(X.T @ (y - X @ _shortest), 0), "So the residual is orthogonal to the columns."),
+        Step(
+            equal(_excess, squared(X @ (_shortest - rival))), "Expand the square, and the cross term is zero."
+        ),
+    ],
+    claims=[equal(gram @ _shortest, moments), nonnegative(_excess)],
+    example=_DEFICIENT | {rival: [1, 1]},
+)
+
+_difference = named("d", rival - _shortest)
+MINIMUM_NORM = Theorem(
+    name="minimum-norm",
+    title="The shortest of the solutions",
+    statement="When the columns are dependent there are many solutions. All have the same fitted values, "
+    "and X⁺y is the shortest.",
+    conditions=[Condition(equal(gram @ rival, moments), "c solves the normal equations")],
+    steps=[
+        Step(equal(gram @ _difference, 0), "X⁺y solves them too, so subtract."),
+        Step(equal(squared(X @ _difference), 0), "Multiply by dᵀ."),
+        Step(equal(X @ _difference, 0), "Only the zero vector has length zero."),
+        Step(equal(_shortest, X.T @ pinv(X).T @ _shortest), "X⁺ = X⁺XX⁺, and X⁺X is symmetric."),
+        Step(
+            equal(_difference.T @ _shortest, 0),
+            "So b is a combination of the rows of X, which d is orthogonal to.",
+        ),
+        Step(equal(squared(rival) - squared(_shortest), squared(_difference)), "Expand the square of b + d."),
+    ],
+    claims=[equal(X @ rival, X @ _shortest), nonnegative(squared(rival) - squared(_shortest))],
+    example=_DEFICIENT,
+)
+
+THEOREMS = (QR, CHOLESKY, SVD, PSEUDO_INVERSE, ANY_RANK, MINIMUM_NORM)

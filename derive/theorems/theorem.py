@@ -1,0 +1,78 @@
+"""A theorem: its statement, its conditions, a derivation, and an example that shows it is not empty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from derive.algebra import Expr, Fact, hstack, number, substitute, vstack, walk
+from derive.algebra.exact import Evaluator
+from derive.algebra.printing import names, text
+from derive.forms.notation import IN_WORDS
+from derive.prover import Proof, Undecided, prove
+
+
+class Condition(NamedTuple):
+    fact: Fact
+    words: str
+
+
+class Step(NamedTuple):
+    """The checker replays a proof of `fact`. The `reason` is for the reader."""
+
+    fact: Fact
+    reason: str
+
+
+def given(*facts: Fact) -> list[Condition]:
+    """Conditions that recur, with their usual words."""
+    return [Condition(fact, IN_WORDS[fact]) for fact in facts]
+
+
+def spelled_out(e: Expr, *dropped: str) -> Expr:
+    """Replace these names, or else all names, by their definitions, so that two forms can stand side by side."""
+    while found := [part for part in names(e) if part.data[0] in dropped or not dropped]:
+        e = substitute(e, {part: part.args[0] for part in found})
+    return e
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theorem:
+    """`forms` names the forms that the theorem is about. Where there are several, it proves them equal."""
+
+    name: str
+    title: str
+    statement: str
+    conditions: Sequence[Condition] = ()
+    steps: Sequence[Step]
+    claims: Sequence[Fact]
+    example: dict[Expr, Any]
+    forms: tuple[str, ...] = ()
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [*(c.fact for c in self.conditions), *self.claims, *(step.fact for step in self.steps)]
+
+    def prove(self) -> Proof | Undecided:
+        """Prove every step and claim for all sizes, with no condition but those stated."""
+        evaluator = Evaluator(self.example)
+        conditions = [condition.fact for condition in self.conditions]
+        for fact in conditions:
+            if not evaluator.holds(fact) or not evaluator.exact:
+                return Undecided(f"the example does not meet the condition {text(fact)} exactly")
+        return prove(self.claims, conditions, lemmas=[step.fact for step in self.steps], assume=False)
+
+    def definitions(self) -> list[tuple[Expr, Expr]]:
+        """Each name that the theorem uses, and what it stands for."""
+        return [(e, e.args[0]) for e in names(*(fact.term for fact in self.facts))]
+
+    def worked_example(self) -> list[tuple[Expr, Expr]]:
+        """Each symbol of the example and then the left side of each claim, with its exact value."""
+        evaluator, used = Evaluator(self.example), set(walk(*(fact.term for fact in self.facts)))
+        sides = [claim.term.args[0] if claim.kind == "zero" else claim.term for claim in self.claims]
+        shown = dict.fromkeys([*(symbol for symbol in self.example if symbol in used), *sides])
+        return [(e, _literal(evaluator(e).tolist())) for e in shown]
+
+
+def _literal(rows: list[list[Any]]) -> Expr:
+    written = [hstack(*row) if len(row) > 1 else number(row[0]) for row in rows]
+    return vstack(*written) if len(written) > 1 else written[0]
