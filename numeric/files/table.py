@@ -64,11 +64,7 @@ class Table:
         seen = {column.evidence for column in self._columns if column.kind is Kind.NUMBERS}
         self._notes = source.notes + [note for column in self._measured for note in column.settle(seen)]
         self.left_out = {
-            column.name or f"column {column.index + 1}": "not in --x"
-            if selection.x
-            else column.kind
-            if column.name
-            else "no name"
+            column.name or f"column {column.index + 1}": self._why_unused(column)
             for column in self._columns
             if column not in (*self._measured, self.by) and (column.name or column.kind is not Kind.EMPTY)
         }
@@ -103,6 +99,11 @@ class Table:
             others = f" The others are {listing([column.name for column in free])}" if free else ""
             raise FileError(f"no other column holds numbers, so name a predictor with --x.{others}")
         return [self._named(column.name) for column in numeric or dated]  # this refuses a repeated name
+
+    def _why_unused(self, column: Column) -> str:
+        if not self._unasked:
+            return "not in --x"
+        return column.kind if column.name else "no name"
 
     def _check_roles(self) -> None:
         if self.y in self.x:

@@ -1,0 +1,106 @@
+"""`numeric fit`."""
+
+import sys
+import warnings
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import numeric
+from numeric.commands.fit_report import as_document, as_text, group_title
+from numeric.commands.output import print_json, progress_bar, save_figure
+from numeric.files.formats import open_source
+from numeric.files.names import listing
+from numeric.files.source import FileError, ReadOptions
+from numeric.files.table import Rows, Selection, Table
+
+BATCH_CELLS = 2**21  # a file with more values than this is streamed
+GROUPED_BATCH_CELLS = 2**25  # streaming costs time for each group, so it starts later
+FEW_GROUPS = 12  # each of so many gets a summary and a picture of its own
+_MARKS = {"point": ".", "comma": ",", None: None}
+_FIELDS = ("params", "bound", "stderr", "t", "p", "aliased", "r2", "rss", "n", "rank")
+_SHOWN_WARNINGS = 5
+
+
+def run(arguments: Namespace) -> bool:
+    selection = Selection(arguments.y, tuple(arguments.x), arguments.weights, arguments.by)
+    options = ReadOptions(
+        arguments.skip,
+        tuple(arguments.na),
+        arguments.encoding,
+        arguments.sheet,
+        _MARKS[arguments.decimal],
+        arguments.dates,
+    )
+    try:
+        with open_source(arguments.file, selection.wanted, options) as source:
+            _fit_and_report(Table(source, selection, options, arguments.missing == "drop"), arguments)
+    except FileError as error:
+        raise FileError(f"{'standard input' if arguments.file == '-' else arguments.file}: {error}") from None
+    return True
+
+
+def _fit_and_report(table: Table, arguments: Namespace) -> None:
+    if arguments.degree > 1 and len(table.x) > 1:
+        names = listing([column.name for column in table.x])
+        raise FileError(f"--degree needs one predictor, so choose one of {names} with --x")
+    model = {"intercept": arguments.intercept, "degree": arguments.degree}
+    with warnings.catch_warnings(record=True, action="always") as caught, progress_bar("Reading") as advance:
+        batches = table.batches(GROUPED_BATCH_CELLS if table.by else BATCH_CELLS, advance)
+        fits, fields = _fit(batches, model)
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    for message in messages[:_SHOWN_WARNINGS]:
+        print(f"numeric: warning: {message}", file=sys.stderr)
+    if arguments.json:
+        print_json(as_document(table, fields))
+    else:
+        print(as_text(table, fits, fields))
+    if arguments.plot:
+        _plot(table, fits, arguments.plot)
+
+
+def _fit(
+    batches: Iterator[tuple[Rows, bool]], model: dict[str, Any]
+) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """The fit of each group if they are few, and the numbers of all. Without groups the one key is None."""
+    first, is_whole = next(batches)
+    if is_whole and first.groups is not None and first.groups.n_unique() > FEW_GROUPS:
+        fit = numeric.grouped(first.x, first.y, first.groups, weights=first.weights, **model)
+        return {}, {name: getattr(fit, name) for name in ("groups", "names", *_FIELDS)}
+    if is_whole:
+        fits = {key: numeric.fit(x, y, weights=w, **model) for key, (x, y, w, _) in first.by_group()}
+    else:
+        totals: dict[Any, Any] = defaultdict(partial(numeric.Accumulator, **model))
+        for rows, _ in chain([(first, False)], batches):
+            for key, (x, y, w, _) in rows.by_group():
+                totals[key].update(x, y, weights=w)
+        fits = {key: accumulator.fit() for key, accumulator in totals.items()}
+    if None in fits:
+        return fits, {name: getattr(fits[None], name) for name in ("names", *_FIELDS)}
+    keys = sorted(fits)
+    fields = {name: np.array([getattr(fits[key], name) for key in keys]) for name in _FIELDS}
+    few = {key: fits[key] for key in keys if len(keys) <= FEW_GROUPS}
+    return few, {"groups": keys, "names": fits[keys[0]].names, **fields}
+
+
+def _plot(table: Table, fits: dict[Any, Any], path: Path) -> None:
+    if not fits:
+        raise ValueError(f"--plot draws at most {FEW_GROUPS} groups")
+    from numeric.plot import plot_fits
+
+    def rows_of(key: Any) -> Iterator[tuple[Any, Any]]:
+        for rows, _ in table.batches(BATCH_CELLS, advance):
+            for x, y, weights, _ in (part for other, part in rows.by_group() if other == key):
+                yield (x, y) if weights is None else (x.filter(weights != 0), y.filter(weights != 0))
+
+    with progress_bar("Drawing") as advance:
+        figure = plot_fits(
+            {group_title(table, key): (fit, partial(rows_of, key)) for key, fit in fits.items()}
+        )
+        save_figure(figure, path)

@@ -1,0 +1,69 @@
+"""Whole-process time and peak memory of `numeric`, beside pandas with statsmodels."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.bench.timing import ROUNDS, duration
+
+NUMERIC = str(Path(sys.executable).with_name("numeric"))
+WRITE = """
+import numpy as np, polars as pl
+x, noise = np.random.default_rng(0).standard_normal((2, 10**7))
+table = pl.DataFrame({"x": x, "y": 2 * x + noise})
+table.write_csv("large.csv")
+table.write_parquet("large.parquet")
+table.head(100).write_csv("small.csv")
+"""
+PEER = """
+import pandas as pd, statsmodels.api as sm
+table = pd.read_csv("large.csv")
+fit = sm.OLS(table["y"], sm.add_constant(table[["x"]])).fit()
+print(fit.params, fit.bse, fit.rsquared)
+"""
+
+
+def measure(folder, *command):
+    """The best wall time in seconds and the least peak memory in MB. The first round warms the caches."""
+    runs = []
+    for _ in range(ROUNDS):
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            raise subprocess.CalledProcessError(status, command)
+        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+    return tuple(map(min, zip(*runs, strict=True)))
+
+
+def row(work, measured, target="", met=None):
+    verdict = "" if met is None else f"{target}: {'met' if met else 'missed'}"
+    print(f"| {work} | {duration(measured[0])} | {measured[1]:.0f} MB | {verdict} |", flush=True)
+
+
+def main():
+    print("\n### Commands, as whole processes\n\n| Work | Time | Peak memory | Target |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        # A child inherits its parent's peak memory, so the parent must never hold the data.
+        subprocess.run([sys.executable, "-c", WRITE], cwd=folder, check=True)
+        usage = measure(folder, NUMERIC, "--help")
+        row("`numeric --help`", usage, "under 0.3 s", usage[0] < 0.3)
+        small, large, parquet = (
+            measure(folder, NUMERIC, "fit", name, "--y", "y")
+            for name in ("small.csv", "large.csv", "large.parquet")
+        )
+        peer = measure(folder, sys.executable, "-c", PEER)
+    row("`numeric fit`, CSV of 100 rows", small, "under 1 s", small[0] < 1)
+    speed, memory = peer[0] / large[0], peer[1] / large[1]
+    target = f"2x as fast in a third of the memory ({speed:.1f}x, 1/{memory:.1f})"
+    row("`numeric fit`, CSV of 10^7 rows", large, target, speed >= 2 and memory >= 3)
+    row("pandas with statsmodels, the same CSV", peer)
+    row("`numeric fit`, Parquet of 10^7 rows", parquet)
+
+
+if __name__ == "__main__":
+    main()
