@@ -19,6 +19,7 @@ MAX_POINTS = 5000  # more rows than this are drawn as a density
 _SLICE_ROWS = 2**20
 _BINS = (260, 130)
 _CURVE_POINTS = 300
+_LARGEST = 1e300
 _DAY = 86400  # matplotlib counts dates in days
 _DATA, _FIT = "#1f6fb4", "#d9480f"
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc3e6", _DATA, "#0b2545"])
@@ -72,6 +73,8 @@ class _Picture:
             self._survey(x, y)
         if not self.count:
             raise ValueError("there is no complete row to plot")
+        if np.abs([self.low, self.high]).max() > _LARGEST:
+            raise ValueError(f"values beyond {_LARGEST:g} cannot be drawn; rescale them")
 
     def _survey(self, x: Any, y: Any) -> None:
         if self.single and read(x, "x").blocks[0].format.ticks and not _is_duration(x):

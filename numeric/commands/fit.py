@@ -96,10 +96,9 @@ def _plot(table: Table, fits: dict[Any, Any], path: Path) -> None:
 
     def rows_of(key: Any) -> Iterator[tuple[Any, Any]]:
         for rows, _ in table.batches(BATCH_CELLS, advance):
-            for x, y, weights, _ in (part for other, part in rows.by_group() if other == key):
-                yield (x, y) if weights is None else (x.filter(weights != 0), y.filter(weights != 0))
+            yield from ((part.x, part.y) for label, part in rows.by_group() if label == key)
 
-    with progress_bar("Drawing") as advance:
+    with progress_bar("Drawing") as advance, warnings.catch_warnings(action="ignore"):  # all were shown
         figure = plot_fits(
             {group_title(table, key): (fit, partial(rows_of, key)) for key, fit in fits.items()}
         )

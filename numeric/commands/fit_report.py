@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from numeric.files.columns import Kind
 from numeric.files.names import listing
 from numeric.files.table import Table
@@ -17,7 +15,7 @@ def as_document(table: Table, fields: dict[str, Any]) -> dict[str, Any]:
 
 def as_text(table: Table, fits: dict[Any, Any], fields: dict[str, Any]) -> str:
     parts = [f"{group_title(table, key)}\n{fit.summary()}".strip("\n") for key, fit in fits.items()]
-    return "\n\n".join([*(parts or [_group_table(table, fields)]), _account(table, int(np.sum(fields["n"])))])
+    return "\n\n".join([*(parts or [_group_table(table, fields)]), _account(table)])
 
 
 def group_title(table: Table, key: Any) -> str:
@@ -36,12 +34,12 @@ def _group_table(table: Table, fields: dict[str, Any]) -> str:
     return "\n".join([f"{table.y.name} fitted for each {table.by.name}", "", *lines])
 
 
-def _account(table: Table, used: int) -> str:
-    rows = f"{used:,} row{'s' * (used != 1)} used, {table.dropped:,} dropped"
+def _account(table: Table) -> str:
+    rows = f"{table.used:,} row{'s' * (table.used != 1)} used, {table.dropped:,} dropped"
     if table.dropped:
         rows += " for missing values"
-    if table.complete > used:
-        rows += f", {table.complete - used:,} with a weight of zero"
+    if table.weightless:
+        rows += f", {table.weightless:,} with a weight of zero"
     reasons = defaultdict(list)
     for name, reason in table.left_out.items():
         reasons[reason].append(name)

@@ -65,8 +65,8 @@ class Asides:
         empty = chunk.cells.select(pl.all().fill_null("").str.strip_chars() == "")
         alone = empty[:, 1:].select(pl.all_horizontal(pl.all())).to_series()
         first = chunk.cells.to_series().fill_null("")
-        hashed = first.str.starts_with("#") & ~self._first_column.is_missing(first)
-        comment = plain_comments(chunk) | (hashed & alone)
+        present, hashed = ~self._first_column.is_missing(first), first.str.starts_with("#")
+        comment = plain_comments(chunk) | (alone & present & (hashed | ~first.str.contains(r"\w")))
         if self._first_column.kind is not Kind.TEXT:
             stray = pl.repeat(False, first.len(), eager=True)
             stray.scatter(self._first_column.read(chunk).strays, True)

@@ -1,6 +1,5 @@
 """What each column holds, judged from a sample, and how its cells become values."""
 
-import re
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
@@ -84,10 +83,6 @@ class Column:
         self.notation = choose_notation(
             self.evidence, file_evidence, self._source.separator, self._options.decimal
         )
-        if self.kind is Kind.NUMBERS and re.search(r"(?i)\b(dates?|datum)\b", self.name):
-            return [
-                f"The values of {self.name} are taken as plain numbers. For 20240131, pass --dates %Y%m%d."
-            ]
         if self.evidence.unit == "%":
             return [f"The percentages in {self.name} are read as fractions."]
         return [f"The values of {self.name} are in {self.evidence.unit}."] * bool(self.evidence.unit)

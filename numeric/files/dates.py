@@ -1,5 +1,6 @@
 """Dates and times written as text. Polars parses them; this module chooses the format."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -20,6 +21,7 @@ _CLOCKS = (
     " %I:%M %p",
 )
 _DATE_LIKE = r"^(\d{1,4}[-/.]\d|\d\d?[- ]?\p{L}{3}|\p{L}{3,9}[- ]\d)"
+_DATE_NAME = re.compile("date|datum|day|time", re.IGNORECASE)
 _PROBES = 20
 _MANY = 5000  # cells, from which on it pays to try the likeliest clock first
 
@@ -78,6 +80,21 @@ def settle(rivals: list[Dates], chunks: Iterable[pl.Series]) -> Dates | None:
             return rivals[0]
         disagreed = disagreed or not rivals[0].read(cells).equals(rivals[1].read(cells))
     return None if disagreed else rivals[0]
+
+
+def disguise(name: str, values: pl.Series) -> str | None:
+    """A warning if a column of numbers has the name and the range of dates. Nothing can prove that it is."""
+    if not _DATE_NAME.search(name) or not values.count():
+        return None
+    if values.is_between(20_000, 60_000).all():
+        return (
+            f"{name!r} looks like a spreadsheet's serial dates. It is used as plain numbers, that is in days."
+        )
+    if values.is_between(19_000_101, 21_001_231).all():
+        return (
+            f"{name!r} looks like dates such as 20240131, but is used as plain numbers. Pass --dates %Y%m%d."
+        )
+    return None
 
 
 def _best(rivals: list[Dates], cells: pl.Series) -> list[Dates]:

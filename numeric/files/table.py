@@ -1,5 +1,6 @@
 """From a file's cells to the rows of a regression, with an account of everything left out."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import polars as pl
 
 from numeric.files.asides import Asides, plain_comments
 from numeric.files.columns import Column, Kind, Reading
+from numeric.files.dates import disguise
 from numeric.files.names import listing, position
 from numeric.files.source import Chunk, FileError, ReadOptions, Source
 
@@ -71,7 +73,7 @@ class Table:
         self._restart()
 
     def _restart(self) -> None:
-        self.complete = self.dropped = 0
+        self.used = self.dropped = self.weightless = 0
         self._asides = Asides(self._columns[0], self._source.place)
 
     def _judge(self, needed: list[Column]) -> None:
@@ -123,14 +125,15 @@ class Table:
         self._restart()
         pending: list[pl.DataFrame] = []
         for chunk in _read_ahead(self._source.chunks()):
-            if sum(frame.height * frame.width for frame in pending) >= cells:
+            values = self._values(chunk)
+            if values.height and sum(frame.height * frame.width for frame in pending) >= cells:
                 yield self._joined(pending), False
                 pending = []
-            pending.append(self._values(chunk))
+            pending.append(values)
             on_progress(chunk.progress)
-        if not self.complete:
+        if not self.used:
             raise FileError(
-                "every row has a missing value" if self.dropped else "the table has no rows of numbers"
+                f"no row is usable: {self.dropped:,} have a missing value, {self.weightless:,} a weight of zero"
             )
         yield self._joined(pending), True
 
@@ -165,12 +168,21 @@ class Table:
         if self.weights:
             for row in (read[self.weights].values.cast(pl.Float64) < 0).arg_true().head(1):
                 raise FileError(f"{self.weights.locate(chunk, row)}: a weight cannot be negative")
+        for column in self.x if not self.used else ():
+            if column.kind is Kind.NUMBERS and (doubt := disguise(column.name, read[column].values)):
+                warnings.warn(doubt, stacklevel=1)
         complete = frame.drop_nulls()
         if complete.height < frame.height and not self._drop:
             raise self._missing_error(chunk, frame)
-        self.complete += complete.height
+        used = (
+            complete.filter(pl.col(str(self.weights.index)).cast(pl.Float64) > 0)
+            if self.weights
+            else complete
+        )
         self.dropped += frame.height - complete.height
-        return complete
+        self.weightless += complete.height - used.height
+        self.used += used.height
+        return used
 
     def _read(self, chunk: Chunk) -> dict[Column, Reading]:
         return {column: column.read(chunk) for column in self._measured}

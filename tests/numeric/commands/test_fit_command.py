@@ -70,6 +70,23 @@ def test_groups_as_text(run, groups, text):
     assert text in run("fit", "a.csv", "--y", "y", "--by", "g").out
 
 
+def test_a_group_of_no_weight_spoils_nothing(run):
+    Path("a.csv").write_text("g,x,y,w\na,1,2,0\nb,2,3,1\nb,3,5,1\n")
+    result = run("fit", "a.csv", "--y", "y", "--by", "g", "--weights", "w")
+    assert "2 rows used, 0 dropped, 1 with a weight of zero" in result.out
+
+
+def test_a_streamed_column_may_turn_from_integers_to_decimals(run, monkeypatch):
+    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 4)
+    x, y = [*range(20), 0.1], [*range(21, 0, -1)]
+    Path("a.csv").write_text(
+        "x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y, strict=True)) + "5,NA\n" * 20
+    )
+    result = run("fit", "a.csv", "--y", "y", "--missing", "drop", "--json")
+    assert json.loads(result.out)["params"] == exact_fit(x, y).params.tolist()
+
+
 def test_an_aliased_column_is_a_plain_warning(run):
     Path("a.csv").write_text("a,twice,y\n1,2,1\n2,4,3\n3,6,4\n")
     result = run("fit", "a.csv", "--y", "y", "--json")

@@ -100,6 +100,12 @@ def test_a_late_date_settles_the_order(read):
     assert read(table(["01/02/2024"] * 20 + ["01/13/2024"])).columns["x"][0] == datetime(2024, 1, 2)
 
 
+@pytest.mark.parametrize(("number", "advice"), [(45296, "serial dates"), (20240105, "--dates")])
+def test_dates_written_as_numbers_get_a_warning(read, number, advice):
+    with pytest.warns(match=advice):
+        assert read(f"date,y\n{number},1\n").columns["date"] == [number]
+
+
 def test_a_format_of_the_users_own(read):
     assert read(table(["20240131"]), dates="%Y%m%d").columns["x"] == [datetime(2024, 1, 31)]
 
