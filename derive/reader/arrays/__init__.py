@@ -1,0 +1,1 @@
+"""Arrays of entries, with NumPy's shapes, views and linear algebra. No library's conventions are in here."""

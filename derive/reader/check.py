@@ -1,0 +1,101 @@
+"""`check`: is this formula or function least squares?"""
+
+import ast
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from derive.reader.arrays.values import Lost
+from derive.reader.errors import BadInput, Stop, Unsupported
+from derive.reader.judge import judge, stopped
+from derive.reader.libraries.tables import attribute, call
+from derive.reader.problem import Problem, parse_targets
+from derive.reader.python import formula, source
+from derive.reader.python.live import Importer
+from derive.reader.python.objects import Class, Function
+from derive.reader.python.probing import accepted, probe
+from derive.reader.python.readings import LIBRARIES, Reading, candidates, imports_of, libraries_for
+from derive.reader.run import Run
+from derive.reader.trials import SECONDS
+from derive.reader.verdict import Verdict
+
+MAX_PREDICTORS = 8
+REFERENCE = re.compile(r"(.+\.py):([\w.]+)")
+
+
+def check(
+    code: str | Callable[..., Any],
+    returns: str | Sequence[str],
+    *,
+    inputs: str | None = None,
+    predictors: int | None = None,
+) -> Verdict:
+    """Decide whether `code` computes what `returns` names, by reading it. It is never run.
+
+    `code` is a formula, "file.py:function" or a function. `returns` lists, in order, any of slope, intercept,
+    r and r2, or coefficients (X as given), or params (intercept first); "_" skips a value. `inputs` says that
+    x and y are "numpy", "torch", "list" or "pandas", where the code leaves that open. `predictors` fixes the
+    number of columns. The verdict is true only if proved. Raises ValueError for a malformed request.
+    """
+    names = parse_targets(returns if isinstance(returns, str) else ",".join(returns))
+    if inputs not in (None, *LIBRARIES):
+        raise BadInput(f"inputs must be one of {', '.join(LIBRARIES)}")
+    if predictors is not None and not (isinstance(predictors, int) and 1 <= predictors <= MAX_PREDICTORS):
+        raise BadInput(f"predictors must be from 1 to {MAX_PREDICTORS}; leave it out to check every number")
+    deadline = time.process_time() + SECONDS
+    is_formula = isinstance(code, str) and not REFERENCE.fullmatch(code)
+    try:
+        with Run(deadline):
+            function, imported = _function(code)
+        libraries = ["numpy"] if is_formula else [inputs] if inputs else libraries_for(function, imported)
+        reading = accepted(list(candidates(function, names, predictors)), libraries, deadline)
+    except Stop as stop:
+        return stopped(", ".join(names), stop)
+    reading, verdict = _most_general(reading)
+    return verdict if is_formula else replace(verdict, inputs=str(reading))
+
+
+def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
+    """The function as the interpreter holds it, and the modules that its file imports."""
+    if not isinstance(code, str):
+        importer = Importer()
+        return _known(importer.function(code)), importer.modules
+    if reference := REFERENCE.fullmatch(code):
+        tree, name = source.read_file(Path(reference[1])), reference[2]
+    elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
+        raise BadInput("name a function in a Python file, as in file.py:function")
+    else:
+        tree, name = formula.as_module(code), "formula"
+    defined = source.load(tree).names
+    first, _, method = name.partition(".")
+    if first not in defined:
+        functions = ", ".join(name for name, value in defined.items() if isinstance(value, Function))
+        raise BadInput(f"the file does not define {first}; its functions are: {functions[:300] or 'none'}")
+    function = _known(defined[first])
+    if method:
+        owner = function
+        if not isinstance(owner, Class) or method not in owner.attributes:
+            raise BadInput(f"the file defines no method {name}")
+        function = attribute(
+            call(owner, [], {}) if isinstance(owner.attributes[method], Function) else owner, method
+        )
+    return function, {module for node in ast.walk(tree) for module in imports_of(node)}
+
+
+def _known(value: Any) -> Any:
+    if isinstance(value, Lost):
+        raise Unsupported(value.reason)
+    return value
+
+
+def _most_general(reading: Reading) -> tuple[Reading, Verdict]:
+    """Code for R² often takes a matrix as well as a vector."""
+    verdict = judge(reading, reading.problem)
+    if verdict and reading.problem.targets == ("r2",) and reading.roles in (("x", "y"), ("y", "x")):
+        wider = replace(reading, problem=Problem(("r2",), "p"))
+        if wider != reading and not isinstance(probe(wider, time.process_time() + SECONDS), Stop):
+            return (wider, proof) if (proof := judge(wider, wider.problem)) else (reading, verdict)
+    return reading, verdict

@@ -1,0 +1,1 @@
+"""One entry of an array: an exact number, or an expression with indices."""

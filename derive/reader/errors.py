@@ -1,0 +1,39 @@
+"""The ways in which reading stops."""
+
+
+class BadInput(ValueError):
+    """The request is malformed or too large, so there is nothing to judge."""
+
+
+class Stop(Exception):
+    """Interpretation stopped. The front end adds the innermost place as the exception passes through it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.line: int | None = None
+        self.construct = ""
+
+    def at(self, line: int, construct: str) -> "Stop":
+        if self.line is None:
+            self.line, self.construct = line, construct
+        return self
+
+    def __str__(self) -> str:
+        return self.reason if self.line is None else f"line {self.line}: `{self.construct}`: {self.reason}"
+
+
+class Unsupported(Stop):
+    """The reader has no model of a construct."""
+
+
+class OverBudget(Unsupported):
+    """The code takes more steps, time or memory than a check allows."""
+
+
+class Raised(Stop):
+    """The code itself would raise. `kind` names the exception, where the model is sure of it."""
+
+    def __init__(self, reason: str, kind: str | None = None) -> None:
+        super().__init__(reason)
+        self.kind = kind

@@ -1,0 +1,1 @@
+"""Models of library calls, one table for each library. What is in no table is unsupported."""

@@ -1,0 +1,293 @@
+"""Models that NumPy and torch share, written with NumPy's names for the parameters."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cmp_to_key, partial, reduce
+from typing import Any
+
+import numpy as np
+
+from derive import algebra
+from derive.reader.arrays import blocks, linalg, moments, operations, products, shapes
+from derive.reader.arrays.array import Array, extent, full, known, number, unwrap, whole, wrap
+from derive.reader.arrays.operations import (
+    absolute,
+    add,
+    arithmetic,
+    compare,
+    divide,
+    multiply,
+    power,
+    subtract,
+)
+from derive.reader.arrays.values import Each, Lost, counting
+from derive.reader.entries import branches, exact, scalars
+from derive.reader.entries.cells import Cell
+from derive.reader.entries.exact import Undefined
+from derive.reader.entries.sizes import Axis, axis_of
+from derive.reader.errors import Raised, Unsupported
+from derive.reader.libraries.registry import Model
+from derive.reader.python.objects import Record
+from derive.reader.python.sequences import iterate
+from derive.reader.run import current
+
+
+def listed(args: Sequence[Any]) -> Sequence[Any]:
+    """`f(1, 2)` and `f((1, 2))` alike."""
+    return args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
+
+
+def new_axes(shape: Any) -> list[Axis]:
+    return [axis_of(whole(size)) for size in listed([shape])]
+
+
+def shape_of(a: Array) -> tuple[Any, ...]:
+    return tuple(map(extent, a.axes))
+
+
+def size_of(a: Array) -> Array | int:
+    return unwrap(operations.count_along(a))
+
+
+def reshape(a: Array, *shape: Any) -> Array:
+    return shapes.reshape(a, [whole(size) for size in listed(shape)])
+
+
+def flat(a: Array) -> Array:
+    return reshape(a, -1)
+
+
+def item(a: Array) -> Array | int:
+    return unwrap(number(a.item(), "float64" if a.is_float else a.dtype))
+
+
+def to_list(a: Array) -> Any:
+    if not a.ndim:
+        return item(a)
+    return [
+        Each(row.index, to_list(row.value)) if isinstance(row, Each) else to_list(row) for row in iterate(a)
+    ]
+
+
+def filled(axes: Sequence[Axis], value: Any, dtype: str | None, library: str) -> Array:
+    fill = wrap(value)
+    dtype = dtype or (operations.default_float(library) if fill.is_float else fill.dtype)
+    result = full(axes, fill.cast(dtype).item(), dtype, library)
+    result.is_boxed = True
+    return result
+
+
+def filled_like(value: Any, a: Array, dtype: str | None = None) -> Array:
+    return filled(a.axes, value, dtype or a.dtype, a.library)
+
+
+def eye(rows: Any, *, dtype: str | None = None, library: str) -> Array:
+    return products.identity(axis_of(whole(rows)), dtype or operations.default_float(library), library)
+
+
+def arange(*bounds: Any, dtype: str | None = None, library: str) -> Array:
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    steps = (subtract(stop, start) if step == 1 else divide(subtract(stop, start), step)).item()
+    steps = max(scalars.ceiling(steps), 0) if not scalars.is_symbolic(steps) else steps
+    values = shapes.from_items(list(counting(axis_of(steps))))
+    values = values if (start, step) == (0, 1) else add(start, multiply(values, step))
+    values.library = library
+    return values.cast(dtype or (operations.default_float(library) if values.is_float else "int64"))
+
+
+def clip(a: Array, x: Array | None = None, y: Array | None = None) -> Array:
+    for bound, largest in ((x, True), (y, False)):
+        a = a if bound is None else operations.combine(partial(branches.extreme, largest), a, bound)
+    return a
+
+
+def _is(test: Callable[[Undefined], bool | None], otherwise: bool) -> Model:
+    """The data are real numbers, and a result is taken to be one wherever its divisors are not zero."""
+
+    def of_cell(cell: Cell) -> Cell:
+        outcome = test(cell) if isinstance(cell, Undefined) else otherwise
+        if outcome is None:
+            raise Unsupported("it is not known whether this is NaN or infinite")
+        return Fraction(outcome)
+
+    return lambda a: a.map(of_cell, "bool")
+
+
+is_nan = _is(lambda cell: cell.surely_nan or None, False)
+is_infinite = _is(lambda cell: False if cell.surely_nan else None, False)
+is_finite = _is(lambda cell: False, True)
+
+
+def is_close(
+    a: Array, b: Array, rtol: Any = number(Fraction("1e-5")), atol: Any = number(Fraction("1e-8"))
+) -> Array:  # noqa: B008
+    margin = add(atol, multiply(rtol, absolute(b)))
+    return compare("<=", absolute(subtract(a, b)), margin)
+
+
+def all_close(a: Array, b: Array, *args: Any, **tolerances: Any) -> Array | int:
+    return item(operations.quantify(True, is_close(a, b, *args, **tolerances)))
+
+
+def rounded(a: Array, decimals: int = 0) -> Array:
+    scale = number(Fraction(10) ** max(-30, min(known(decimals), 30)))
+    return divide(multiply(a, scale).map(scalars.nearest), scale).cast(a.dtype)
+
+
+def sign(a: Array) -> Array:
+    return subtract(
+        *(compare(test, a, 0).map(lambda cell: Fraction(branches.truth(cell)), a.dtype) for test in "><")
+    )
+
+
+def norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
+    over_one_axis = len(operations.chosen_axes(a, axis)) == 1
+    if not (ord is None or ord == "fro" or (over_one_axis and wrap(ord).item() == 2)):
+        raise Unsupported("only the Euclidean norm is read")
+    return moments.norm(a, axis, keepdims)
+
+
+def in_order(a: Array) -> list[Cell]:
+    if not a.is_exact or any(isinstance(cell, Undefined) for cell in a.store.flat):
+        raise Unsupported("sorting is not read for every size")
+    return sorted(a.cells.flat, key=cmp_to_key(lambda left, right: exact.sign(left - right)))
+
+
+def median(a: Array) -> Array:
+    if not a.is_exact:
+        return operations.fold(
+            flat(a), None, False, lambda lane: scalars.unknown("median", lane[0][0], over=lane[0][1])
+        )
+    cells = in_order(a)
+    return a.like((cells[(len(cells) - 1) // 2] + cells[len(cells) // 2]) / 2, (), operations.float_type(a))
+
+
+def distinct(a: Array) -> Array:
+    """For symbolic data: an unknown vector, whose length guards may test."""
+    if not a.is_exact:
+        identity = f"distinct_{next(current().labels)}"
+        return blocks.from_column(algebra.column(identity, identity), library=a.library)
+    cells = in_order(a)
+    kept = [cell for k, cell in enumerate(cells) if not k or exact.sign(cell - cells[k - 1])]
+    return a.like(np.array(kept, dtype=object), [axis_of(len(kept))])
+
+
+def flipped(a: Array, axis: Any = None) -> Array:
+    chosen = operations.chosen_axes(a, axis)
+    return shapes.get(a, [slice(None, None, -1 if k in chosen else None) for k in range(a.ndim)])
+
+
+def diag(a: Array) -> Array:
+    return products.diagonal_matrix(a) if a.ndim == 1 else products.diagonal(a)
+
+
+def column_stack(arrays: list[Array]) -> Array:
+    return shapes.join([a if a.ndim > 1 else reshape(a, -1, 1) for a in arrays], 1)
+
+
+def hstack(arrays: list[Array]) -> Array:
+    return shapes.join([shapes.at_least(a, 1) for a in arrays], int(arrays[0].ndim > 1))
+
+
+def vstack(arrays: list[Array]) -> Array:
+    return shapes.join([shapes.at_least(a, 2) for a in arrays], 0)
+
+
+def powers(x: Array, columns: Any = None, increasing: bool = False) -> Array:
+    if x.ndim != 1:
+        raise Raised("x must have one axis")
+    exponents = range(len(axis_of(known(extent(x.axes[0]) if columns is None else columns))))
+    return shapes.stack([power(x, k) for k in (exponents if increasing else reversed(exponents))], -1)
+
+
+def least_squares(a: Array, b: Array, *cutoffs: Any) -> Array:
+    return products.matmul(linalg.pseudo_inverse(a, *cutoffs), b)
+
+
+def lazily(compute: Callable[[], Any]) -> Any:
+    """A by-product of a call. If it cannot be read, that matters only where it is used."""
+    try:
+        return compute()
+    except Unsupported as stop:
+        return Lost(stop.reason)
+
+
+def _binary(sign: str) -> Model:
+    return lambda a, b: arithmetic(sign, a, b)
+
+
+def _rounding(function: Callable[[Cell], Cell]) -> Model:
+    return lambda a: a.map(function)
+
+
+ENTRYWISE: dict[str, Model] = {
+    **{name: _binary(sign) for name, sign in zip(("add", "subtract", "multiply"), "+-*", strict=True)},
+    "divide": _binary("/"),
+    "true_divide": _binary("/"),
+    "floor_divide": _binary("//"),
+    "pow": _binary("**"),
+    "negative": operations.negative,
+    "square": lambda a: power(a, 2),
+    "sqrt": operations.sqrt,
+    "abs": absolute,
+    "absolute": absolute,
+    "reciprocal": lambda a: divide(1, a).cast(a.dtype),
+    "sign": sign,
+    "floor": _rounding(scalars.floor),
+    "ceil": _rounding(scalars.ceiling),
+    "trunc": _rounding(scalars.truncate),
+    "round": rounded,
+    "maximum": lambda a, b: clip(a, b),
+    "minimum": lambda a, b: clip(a, None, b),
+    "isnan": is_nan,
+    "isinf": is_infinite,
+    "isfinite": is_finite,
+    "isclose": is_close,
+    "allclose": all_close,
+    "logical_and": lambda a, b: operations.logical(True, a, b),
+    "logical_or": lambda a, b: operations.logical(False, a, b),
+    "logical_not": lambda a: a.map(branches.negation, "bool"),
+}
+JOINING: dict[str, Model] = {
+    "concatenate": lambda arrays, axis=0: shapes.join(arrays, axis),
+    "concat": lambda arrays, axis=0: shapes.join(arrays, axis),
+    "stack": shapes.stack,
+    "hstack": hstack,
+    "vstack": vstack,
+    "column_stack": column_stack,
+}
+MAKING: dict[str, Model] = {
+    "eye": eye,
+    "arange": arange,
+    "full": lambda shape, fill_value, dtype=None, *, library: filled(
+        new_axes(shape), fill_value, dtype, library
+    ),
+    "full_like": lambda a, fill_value, dtype=None: filled_like(fill_value, a, dtype),
+    "atleast_1d": lambda a: shapes.at_least(a, 1),
+    "atleast_2d": lambda a: shapes.at_least(a, 2),
+    "broadcast_to": lambda a, shape: shapes.spread(a, new_axes(shape)),
+    "where": operations.where,
+}
+FILLS = {"ones": number(scalars.ONE), "zeros": number(scalars.ZERO), "empty": number(exact.NOT_FINITE)}
+MAKING |= {f"{name}_like": partial(filled_like, value) for name, value in FILLS.items()}
+LINALG: dict[str, Model] = {
+    "inv": linalg.inverse,
+    "det": linalg.determinant,
+    "matrix_rank": linalg.rank,
+    "cond": linalg.condition_number,
+    "norm": norm,
+    "vector_norm": lambda a, ord=2, axis=None, keepdims=False: norm(
+        flat(a) if axis is None else a, ord, axis, keepdims
+    ),
+    "cholesky": lambda a, *, upper=False: linalg.cholesky(a, upper),
+    "multi_dot": lambda arrays: reduce(products.matmul, arrays),
+    "matmul": products.matmul,
+    "vecdot": lambda a, b, *, axis=-1: operations.sum_along(multiply(a, b), axis),
+    "svd": lambda a, full_matrices=True: Record(
+        **dict(zip(("U", "S", "Vh"), linalg.svd(a, full_matrices), strict=True))
+    ),
+    "svdvals": linalg.singular_values,
+    "qr": lambda a, mode="reduced": Record(
+        **dict(zip("QR", linalg.qr(a, {"reduced": False, "complete": True}[mode]), strict=True))
+    ),
+}

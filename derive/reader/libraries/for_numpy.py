@@ -1,0 +1,275 @@
+"""NumPy."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from derive.reader.arrays import linalg, moments, operations, products, shapes
+from derive.reader.arrays.array import Array, known, number, wrap
+from derive.reader.arrays.operations import add, multiply, power, sqrt, subtract, sum_along
+from derive.reader.entries.exact import NAN, NOT_FINITE
+from derive.reader.entries.sizes import is_fixed
+from derive.reader.errors import Raised, Unsupported
+from derive.reader.libraries import common
+from derive.reader.libraries.common import flat, lazily, reshape
+from derive.reader.libraries.dtypes import dtype_name, float_limits
+from derive.reader.libraries.registry import CONSTANTS, PROPERTIES, Library, Model, Subscriptable
+from derive.reader.python.objects import External
+from derive.reader.python.sequences import Span, iterate
+
+
+def convert(value: Any) -> Array:
+    if isinstance(value, Array) and value.library == "numpy":
+        return value
+    if isinstance(value, Array) and value.library == "torch" and value.ndim:
+        raise Unsupported("a tensor is passed to NumPy")
+    array = shapes.from_items(list(iterate(value)) if isinstance(value, range | Span) else value)
+    return relabelled(array, "numpy")
+
+
+def relabelled(a: Array, library: str) -> Array:
+    """The same entries, shared, as an array of another library."""
+    view = a.view(a.store, a.axes, a.keys)
+    view.library = library
+    return view
+
+
+def array(value: Any, dtype: str | None = None, *, copy: bool | None = True, ndmin: int = 0) -> Array:
+    if isinstance(value, Array) and value.library != "numpy":
+        value = relabelled(value, "numpy")
+    result = convert(value)
+    if copy or not result.ndim or dtype not in (None, result.dtype):
+        result = result.cast(dtype or result.dtype)
+        result.is_boxed = True
+    return shapes.at_least(result, ndmin)
+
+
+def as_array(value: Any, dtype: str | None = None) -> Array:
+    return array(value, dtype, copy=False)
+
+
+def _reduction(function: Callable[..., Array]) -> Model:
+    return lambda a, axis=None, *, keepdims=False: function(a, axis, keepdims)
+
+
+def variance(a: Array, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Array:
+    return moments.variance(a, axis, ddof, keepdims)
+
+
+def deviation(a: Array, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Array:
+    return sqrt(variance(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+def _variables(x: Array, y: Array | None, rowvar: bool) -> Array:
+    arrays = [a for a in (x, y) if a is not None]
+    return common.vstack([a if rowvar or a.ndim < 2 else shapes.swap(a) for a in arrays])
+
+
+def covariance(
+    x: Array, y: Array | None = None, rowvar: bool = True, bias: bool = False, ddof: Any = None
+) -> Array:
+    return moments.covariance_matrix(_variables(x, y, rowvar), int(not bias) if ddof is None else ddof)
+
+
+def squeeze(a: Array, axis: Any = None) -> Array:
+    result = shapes.squeeze(a, operations.chosen_axes(a, axis))
+    if axis is not None and result.ndim > a.ndim - len(operations.chosen_axes(a, axis)):
+        raise Raised("an axis with more than one entry cannot be squeezed")
+    return result
+
+
+def transpose(a: Array, *axes: Any) -> Array:
+    return shapes.permute(a, common.listed(axes)) if axes else shapes.transpose(a)
+
+
+def ravel(a: Array) -> Array:
+    """Unlike a reshape, this copies an array that is not contiguous."""
+    return flat(a if a.store.flags.c_contiguous else shapes.copy(a))
+
+
+def append(a: Array, b: Array, axis: int | None = None) -> Array:
+    return shapes.join([flat(a), flat(b)], 0) if axis is None else shapes.join([a, b], axis)
+
+
+def insert(a: Array, position: Any, b: Array, axis: int | None = None) -> Array:
+    a, axis = (flat(a), 0) if axis is None else (a, operations.axis_number(axis, a.ndim))
+    if wrap(position).ndim or (a.ndim > 1 and b.ndim > 1):
+        raise Unsupported("only one number, row or column is inserted")
+    before, after = (
+        shapes.get(a, [slice(None)] * axis + [part]) for part in (slice(position), slice(position, None))
+    )
+    new = (
+        flat(b) if a.ndim == 1 else shapes.expand(shapes.spread(b, a.axes[:axis] + a.axes[axis + 1 :]), axis)
+    )
+    return shapes.join([before, new.cast(a.dtype), after], axis)
+
+
+def pad(a: Array, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
+    if mode != "constant":
+        raise Unsupported("only padding with a constant is read")
+    for axis, (before, after) in zip(range(a.ndim), pad_width, strict=True):
+        margins = [
+            [*a.axes[:axis], *common.new_axes(width), *a.axes[axis + 1 :]] for width in (before, after)
+        ]
+        first, last = (common.filled(axes, constant_values, a.dtype, a.library) for axes in margins)
+        a = shapes.join([first, a, last], axis)
+    return a
+
+
+def lstsq(a: Array, b: Array, rcond: Any = None) -> tuple[Any, ...]:
+    if a.ndim != 2:
+        raise Raised("the matrix must have two axes", "LinAlgError")
+    solution, rank = common.least_squares(a, b, rcond), linalg.rank(a)
+    squares = shapes.at_least(sum_along(power(subtract(b, products.matmul(a, solution)), 2), 0), 1)
+    if is_fixed(*a.axes) and not len(a.axes[0]) > len(a.axes[1]) == known(rank):
+        squares = convert([])
+    return solution, squares, rank, lazily(lambda: linalg.singular_values(a))
+
+
+def polyfit(x: Array, y: Array, deg: Any, *, increasing: bool = False) -> Array:
+    return common.least_squares(common.powers(x, known(deg) + 1, increasing), y)
+
+
+def polyval(a: Array, x: Array) -> Array:
+    value = common.filled_like(0, x)
+    for coefficient in iterate(a):
+        value = add(multiply(value, x), coefficient)
+    return value
+
+
+def _joined(join: Callable[[list[Array]], Array]) -> Subscriptable:
+    return Subscriptable(
+        lambda items: join([convert(item) for item in (items if isinstance(items, tuple) else [items])])
+    )
+
+
+def _filling(value: Array) -> Model:
+    return lambda shape, dtype=None: common.filled(common.new_axes(shape), value, dtype, "numpy")
+
+
+def _scalar_type(dtype: str) -> Model:
+    return lambda a: a.cast(dtype)
+
+
+def _is_kind(dtype: str, kind: External) -> bool:
+    wanted = {
+        "numpy.floating": "float",
+        "numpy.inexact": "float",
+        "numpy.integer": "int",
+    }
+    return dtype != "bool" if kind.name == "numpy.number" else wanted[kind.name] in dtype
+
+
+def _result_type(*operands: Any) -> External:
+    arrays = [convert(0).cast(name) if (name := dtype_name(value)) else wrap(value) for value in operands]
+    return External(f"numpy.{operations.common_type(*arrays)[0]}")
+
+
+NUMPY = Library(
+    "numpy",
+    convert,
+    {"a_min": "x", "min": "x", "a_max": "y", "max": "y", "N": "columns", "values": "b", "correction": "ddof"},
+)
+maximum, minimum = (_reduction(partial(operations.extreme, largest)) for largest in (True, False))
+total, mean = _reduction(sum_along), _reduction(operations.mean)
+
+NUMPY.both(
+    sum=total,
+    mean=mean,
+    var=variance,
+    std=deviation,
+    max=maximum,
+    min=minimum,
+    all=_reduction(partial(operations.quantify, True)),
+    any=_reduction(partial(operations.quantify, False)),
+    dot=products.dot,
+    reshape=reshape,
+    ravel=ravel,
+    squeeze=squeeze,
+    transpose=transpose,
+    swapaxes=lambda a, axis1, axis2: shapes.swap(a, axis1, axis2),
+    copy=shapes.copy,
+    clip=common.clip,
+    round=common.rounded,
+    conj=shapes.copy,
+    diagonal=lambda a, *, axis1=0, axis2=1: products.diagonal(shapes.moved_last(a, axis1, axis2)),
+    trace=lambda a: sum_along(products.diagonal(shapes.moved_last(a, 0, 1)), -1),
+    astype=lambda a, dtype, *, copy=True: array(a, dtype, copy=copy),
+)
+NUMPY.methods(flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list)
+NUMPY.functions("numpy", **common.ENTRYWISE, **common.JOINING, **common.MAKING)
+NUMPY.functions("numpy", **{name: _filling(value) for name, value in common.FILLS.items()})
+NUMPY.functions("numpy", **{name: _scalar_type(name) for name in ("float64", "float32", "int64")})
+NUMPY.functions(
+    "numpy",
+    array=array,
+    asarray=as_array,
+    asanyarray=as_array,
+    asarray_chkfinite=as_array,
+    ascontiguousarray=lambda a, dtype=None: array(a, dtype, copy=not a.store.flags.c_contiguous, ndmin=1),
+    identity=common.eye,
+    nansum=total,
+    nanmean=mean,
+    average=mean,
+    amax=maximum,
+    amin=minimum,
+    ptp=lambda a, axis=None: operations.absolute(subtract(maximum(a, axis), minimum(a, axis))),
+    median=common.median,
+    unique=common.distinct,
+    power=common.ENTRYWISE["pow"],
+    fabs=operations.absolute,
+    around=common.rounded,
+    cov=covariance,
+    corrcoef=lambda x, y=None, rowvar=True: moments.correlation_matrix(_variables(x, y, rowvar)),
+    matmul=products.matmul,
+    inner=lambda a, b: products.dot(a, shapes.transpose(b)),
+    vdot=lambda a, b: products.matmul(flat(a), flat(b)),
+    vecdot=common.LINALG["vecdot"],
+    outer=products.outer,
+    einsum=lambda subscripts, *arrays, optimize=False: products.einsum(subscripts, arrays),
+    diag=common.diag,
+    triu=lambda a: linalg.triangle(a, lower=False),
+    tril=lambda a: linalg.triangle(a, lower=True),
+    matrix_transpose=lambda a: shapes.swap(a),
+    expand_dims=lambda a, axis: shapes.expand(a, axis),
+    broadcast_arrays=lambda *arrays: shapes.spread_together(arrays),
+    flip=common.flipped,
+    append=append,
+    insert=insert,
+    pad=pad,
+    vander=common.powers,
+    polyfit=lambda x, y, deg: polyfit(x, y, deg),
+    polyval=polyval,
+    poly1d=lambda a: NUMPY.model(lambda x: polyval(a, x)),
+    shape=common.shape_of,
+    ndim=lambda a: a.ndim,
+    size=common.size_of,
+    finfo=float_limits,
+    issubdtype=_is_kind,
+    result_type=_result_type,
+)
+NUMPY.functions(
+    "numpy.linalg",
+    **common.LINALG,
+    solve=linalg.solve,
+    lstsq=lstsq,
+    pinv=lambda a, rcond=None: linalg.pseudo_inverse(a, rcond),
+)
+NUMPY.functions("numpy.polynomial.polynomial", polyfit=lambda x, y, deg: polyfit(x, y, deg, increasing=True))
+CONSTANTS.update(
+    {
+        "numpy.newaxis": None,
+        "numpy.nan": number(NAN),
+        "numpy.inf": number(NOT_FINITE),
+        "numpy.c_": _joined(common.column_stack),
+        "numpy.r_": _joined(lambda arrays: shapes.join([shapes.at_least(a, 1) for a in arrays], 0)),
+    }
+)
+PROPERTIES["numpy"].update(
+    T=shapes.transpose,
+    mT=shapes.swap,
+    shape=common.shape_of,
+    ndim=lambda a: a.ndim,
+    size=common.size_of,
+    dtype=lambda a: External(f"numpy.{a.dtype}"),
+)

@@ -1,0 +1,85 @@
+"""SciPy's dense linear algebra, and its two functions for a line."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from derive.reader.arrays import linalg, moments, operations, shapes
+from derive.reader.arrays.array import Array
+from derive.reader.arrays.values import Lost
+from derive.reader.errors import Unsupported
+from derive.reader.libraries import common, for_numpy
+from derive.reader.libraries.registry import Library
+from derive.reader.python.objects import Record
+
+NOT_READ = Lost("this statistic is not read")
+
+
+@dataclass(frozen=True)
+class Factors:
+    """What `cho_factor` and `lu_factor` pack into one array. Only their own solvers unpack it."""
+
+    matrix: Array
+
+
+def solve(a: Array, b: Array, lower: bool = False, *, assume_a: str | None = None) -> Array:
+    if assume_a in ("pos", "positive definite"):
+        return linalg.solve_with_cholesky(linalg.cholesky(a, upper=not lower), b, lower)
+    if assume_a in ("sym", "symmetric"):
+        linalg.require_symmetric(a)
+    elif assume_a not in (None, "gen", "general"):
+        raise Unsupported("this value of assume_a is not read")
+    return linalg.solve(a, b)
+
+
+def solve_triangular(a: Array, b: Array, trans: Any = 0, lower: bool = False) -> Array:
+    triangle = linalg.triangle(a, lower)
+    return linalg.solve(
+        triangle if {0: True, "N": True, 1: False, "T": False}[trans] else shapes.swap(triangle), b
+    )
+
+
+def cho_solve(factor: Any, b: Array) -> Array:
+    matrix, lower = factor
+    return linalg.solve_with_cholesky(
+        matrix.matrix if isinstance(matrix, Factors) else for_numpy.convert(matrix), b, lower
+    )
+
+
+def lstsq(a: Array, b: Array, cond: Any = None) -> tuple[Any, ...]:
+    solution, _, rank, values = for_numpy.lstsq(a, b, cond)
+    return solution, NOT_READ, rank, values
+
+
+def linregress(x: Array, y: Array) -> Record:
+    slope, intercept = moments.line(x, y)
+    return Record(
+        slope=slope, intercept=intercept, rvalue=moments.correlation(x, y), pvalue=NOT_READ, stderr=NOT_READ
+    )
+
+
+SCIPY = Library("numpy", for_numpy.convert, immaterial=frozenset({"check_finite", "lapack_driver"}))
+SCIPY.functions(
+    "scipy.linalg",
+    inv=linalg.inverse,
+    det=linalg.determinant,
+    norm=common.norm,
+    pinv=lambda a: linalg.pseudo_inverse(a),
+    solve=solve,
+    solve_triangular=solve_triangular,
+    cholesky=lambda a, lower=False: linalg.cholesky(a, upper=not lower),
+    cho_factor=lambda a, lower=False: (Factors(linalg.cholesky(a, upper=not lower)), lower),
+    cho_solve=cho_solve,
+    lu_factor=lambda a: (Factors(shapes.copy(a)), NOT_READ),
+    lu_solve=lambda factors, b: linalg.solve(factors[0].matrix, b),
+    qr=lambda a, *, mode="full": linalg.qr(a, complete={"full": True, "economic": False}[mode]),
+    svd=lambda a, full_matrices=True: linalg.svd(a, full_matrices),
+    lstsq=lstsq,
+)
+SCIPY.functions(
+    "scipy.stats",
+    linregress=linregress,
+    pearsonr=lambda x, y: Record(statistic=moments.correlation(x, y), pvalue=NOT_READ),
+    zscore=lambda a, axis=0, ddof=0: operations.divide(
+        moments.centred(a, axis), for_numpy.deviation(a, axis, ddof=ddof, keepdims=True)
+    ),
+)

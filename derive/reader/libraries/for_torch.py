@@ -1,0 +1,346 @@
+"""torch. Unlike NumPy's, its variance divides by n - 1 unless told otherwise."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from derive.reader.arrays import linalg, moments, operations, products, shapes
+from derive.reader.arrays.array import Array, extent, number, whole, wrap
+from derive.reader.arrays.operations import divide, sqrt
+from derive.reader.arrays.values import Lost
+from derive.reader.entries.exact import NAN, NOT_FINITE
+from derive.reader.entries.sizes import axis_of
+from derive.reader.errors import Raised, Unsupported
+from derive.reader.libraries import common, for_numpy
+from derive.reader.libraries.common import listed
+from derive.reader.libraries.dtypes import dtype_name, float_limits
+from derive.reader.libraries.for_numpy import relabelled
+from derive.reader.libraries.registry import (
+    CONSTANTS,
+    FUNCTIONS,
+    METHODS,
+    PROPERTIES,
+    Library,
+    Model,
+    is_inert,
+)
+from derive.reader.python.objects import External, Function, Record
+from derive.reader.python.operators import update
+from derive.reader.python.sequences import iterate
+
+
+def convert(value: Any) -> Array:
+    if isinstance(value, list | tuple) or (wrap(value).library != "torch" and wrap(value).ndim):
+        raise Raised("torch needs a tensor here", "TypeError")
+    return wrap(value)
+
+
+def _tensor(a: Array) -> Array:
+    if a.library != "torch":
+        raise Raised("torch needs a tensor here, not a plain number", "TypeError")
+    return a
+
+
+def tensor(value: Any, dtype: str | None = None, *, copy: bool = True) -> Array:
+    plain = not isinstance(value, Array) or value.library == "python"
+    result = relabelled(for_numpy.array(value, dtype, copy=copy), "torch")
+    return result.cast("float32") if plain and dtype is None and result.is_float else result
+
+
+def to(a: Array, *targets: Any, dtype: str | None = None, copy: bool = False) -> Array:
+    for target in targets:
+        dtype = target.dtype if isinstance(target, Array) else dtype_name(target) or dtype
+        if not (isinstance(target, Array | str) or dtype_name(target) or is_inert(target)):
+            raise Unsupported("it is not known whether this is a device or a number type")
+    return a.cast(dtype or a.dtype) if copy or dtype not in (None, a.dtype) else a
+
+
+def _reduction(function: Callable[..., Array]) -> Model:
+    return lambda a, axis=None, keepdims=False: function(_tensor(a), axis, keepdims)
+
+
+def mean(a: Array, axis: Any = None, keepdims: bool = False) -> Array:
+    if not a.is_float:
+        raise Raised("torch takes no mean of integers")
+    return operations.mean(_tensor(a), axis, keepdims)
+
+
+def variance(
+    a: Array, axis: Any = None, unbiased: bool = True, keepdims: bool = False, *, correction: Any = None
+) -> Array:
+    if isinstance(axis, bool):
+        axis, unbiased = None, axis
+    return moments.variance(a, axis, int(unbiased) if correction is None else correction, keepdims)
+
+
+def deviation(a: Array, *args: Any, **keywords: Any) -> Array:
+    return sqrt(variance(a, *args, **keywords))
+
+
+def _with_mean(spread: Model) -> Model:
+    def both(a: Array, axis: Any = None, *, keepdims: bool = False, **keywords: Any) -> tuple[Array, Array]:
+        return spread(a, axis, keepdims=keepdims, **keywords), mean(a, axis, keepdims)
+
+    return both
+
+
+def _extreme(largest: bool) -> Model:
+    def extreme(a: Array, axis: Any = None, keepdims: bool = False) -> Any:
+        if isinstance(axis, Array):
+            return common.clip(a, axis) if largest else common.clip(a, None, axis)
+        values = operations.extreme(largest, a, axis, keepdims)
+        return (
+            values
+            if axis is None
+            else Record(values=values, indices=Lost("the place of an extreme is not read"))
+        )
+
+    return extreme
+
+
+def _product(*ranks: int) -> Model:
+    def product(a: Array, b: Array) -> Array:
+        if (a.ndim, b.ndim) != ranks:
+            raise Raised(f"this product needs {ranks[0]} and {ranks[1]} axes")
+        return products.matmul(a, b)
+
+    return product
+
+
+def _matrix(b: Array) -> Array:
+    if b.ndim < 2:
+        raise Raised("the right-hand side needs at least two axes")
+    return b
+
+
+def _is_vector(a: Array, b: Array) -> bool:
+    return b.ndim == 1 or b.axes == a.axes[:-1]
+
+
+def solve(a: Array, b: Array) -> Array:
+    return linalg.times(linalg.inverse(a), b, _is_vector(a, b))
+
+
+def solve_triangular(a: Array, b: Array, *, upper: bool) -> Array:
+    return linalg.solve(linalg.triangle(a, not upper), _matrix(b))
+
+
+def lstsq(a: Array, b: Array, rcond: Any = None, *, driver: str | None = None) -> Record:
+    solution = linalg.times(linalg.pseudo_inverse(a, rcond), b, _is_vector(a, b))
+    unread = Lost("what torch returns here depends on the driver")
+    return Record(solution=solution, residuals=unread, rank=unread, singular_values=unread)
+
+
+def t(a: Array) -> Array:
+    if a.ndim > 2:
+        raise Raised("t() needs at most two axes")
+    return shapes.transpose(a)
+
+
+def expand(a: Array, *sizes: Any) -> Array:
+    a = shapes.at_least(a, len(listed(sizes)))
+    pairs = zip(listed(sizes), a.axes, strict=True)
+    return shapes.spread(a, [axis if size == -1 else axis_of(whole(size)) for size, axis in pairs])
+
+
+def pad(a: Array, widths: Any, mode: str = "constant", value: Any = None) -> Array:
+    pairs = list(zip(widths[::2], widths[1::2], strict=True))[::-1]
+    return for_numpy.pad(a, [(0, 0)] * (a.ndim - len(pairs)) + pairs, mode, constant_values=value or 0)
+
+
+def _filling(value: Array) -> Model:
+    return lambda *shape, dtype=None: common.filled(common.new_axes(listed(shape)), value, dtype, "torch")
+
+
+def _filling_like(value: Array) -> Model:
+    return lambda a, *shape, dtype=None: _filling(value)(*shape, dtype=dtype or a.dtype)
+
+
+def _casting(dtype: str) -> Model:
+    return lambda a: to(a, dtype=dtype)
+
+
+def _in_place(model: Model) -> Model:
+    return lambda target, *args, **keywords: update(target, model(target, *args, **keywords))
+
+
+def _unchanged(function: Any = None, **options: Any) -> Any:
+    """A decorator, with or without brackets, that leaves the arithmetic as it is. Also a context manager."""
+    return function if isinstance(function, Function) else External("inert.decorator")
+
+
+TORCH = Library(
+    "torch",
+    convert,
+    {
+        "dim": "axis",
+        "keepdim": "keepdims",
+        "input": "a",
+        "other": "b",
+        "min": "x",
+        "max": "y",
+        "p": "ord",
+        "N": "columns",
+    },
+    frozenset({"device", "requires_grad", "non_blocking"}),
+)
+ENTRYWISE = (
+    common.ENTRYWISE
+    | {
+        short: common.ENTRYWISE[name]
+        for short, name in (("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("neg", "negative"))
+    }
+    | {
+        "reciprocal": lambda a: divide(1, a),
+        "rsqrt": lambda a: divide(1, sqrt(a)),
+        "clamp": common.clip,
+        "clip": common.clip,
+        "clamp_min": lambda a, x: common.clip(a, x),
+    }
+)
+TORCH.both(
+    **ENTRYWISE,
+    sum=_reduction(operations.sum_along),
+    mean=mean,
+    var=variance,
+    std=deviation,
+    all=_reduction(partial(operations.quantify, True)),
+    any=_reduction(partial(operations.quantify, False)),
+    amax=_reduction(partial(operations.extreme, True)),
+    amin=_reduction(partial(operations.extreme, False)),
+    max=_extreme(True),
+    min=_extreme(False),
+    unique=common.distinct,
+    norm=lambda a, ord=2, axis=None, keepdims=False: common.norm(
+        a, None if ord == 2 else ord, axis, keepdims
+    ),
+    cov=lambda a, *, correction=1: moments.covariance_matrix(a, correction),
+    corrcoef=lambda a: moments.correlation_matrix(a),
+    matmul=products.matmul,
+    dot=_product(1, 1),
+    vdot=_product(1, 1),
+    inner=_product(1, 1),
+    mv=_product(2, 1),
+    mm=_product(2, 2),
+    bmm=_product(3, 3),
+    outer=products.outer,
+    inverse=linalg.inverse,
+    pinverse=lambda a: linalg.pseudo_inverse(a),
+    det=linalg.determinant,
+    qr=lambda a, some=True: common.LINALG["qr"](a, "reduced" if some else "complete"),
+    cholesky_solve=lambda b, a, upper=False: linalg.solve_with_cholesky(a, _matrix(b), not upper),
+    cholesky_inverse=lambda a, upper=False: linalg.solve_with_cholesky(
+        a, products.identity(a.axes[-1], a.dtype, "torch"), not upper
+    ),
+    triu=lambda a: linalg.triangle(a, lower=False),
+    tril=lambda a: linalg.triangle(a, lower=True),
+    diag=lambda a: shapes.copy(common.diag(a)),
+    diag_embed=lambda a: products.diagonal_matrix(a),
+    diagonal=lambda a, *, dim1=0, dim2=1: products.diagonal(shapes.moved_last(a, dim1, dim2)),
+    t=t,
+    transpose=lambda a, dim0, dim1: shapes.swap(a, dim0, dim1),
+    swapaxes=lambda a, axis0, axis1: shapes.swap(a, axis0, axis1),
+    adjoint=lambda a: shapes.swap(a),
+    permute=lambda a, *order: shapes.permute(a, listed(order)),
+    reshape=common.reshape,
+    flatten=common.flat,
+    ravel=for_numpy.ravel,
+    squeeze=lambda a, axis=None: shapes.squeeze(a, operations.chosen_axes(a, axis)) if a.ndim else a,
+    unsqueeze=lambda a, axis: shapes.expand(a, axis),
+    unbind=lambda a, axis=0: tuple(
+        iterate(shapes.moved_last(a, *(k for k in range(a.ndim) if k != axis % a.ndim)))
+    ),
+    flip=lambda a, dims: shapes.copy(common.flipped(a, dims)),
+    clone=shapes.copy,
+    numel=common.size_of,
+    is_floating_point=lambda a: a.is_float,
+)
+TORCH.methods(
+    **{
+        name: _casting(dtype)
+        for name, dtype in (
+            ("float", "float32"),
+            ("double", "float64"),
+            ("half", "float16"),
+            ("long", "int64"),
+            ("int", "int32"),
+        )
+    },
+    **{name: lambda a: a for name in ("detach", "cpu", "cuda", "requires_grad_")},
+    **{f"new_{name}": _filling_like(value) for name, value in common.FILLS.items()},
+    contiguous=lambda a: a if a.store.flags.c_contiguous else a.like(a.cells.copy()),
+    to=to,
+    type=lambda a, dtype: to(a, dtype=dtype),
+    type_as=lambda a, b: to(a, b),
+    view=common.reshape,
+    view_as=lambda a, b: common.reshape(a, common.shape_of(b)),
+    reshape_as=lambda a, b: common.reshape(a, common.shape_of(b)),
+    expand=expand,
+    expand_as=lambda a, b: shapes.spread(a, b.axes),
+    size=lambda a, axis=None: (
+        common.shape_of(a) if axis is None else extent(a.axes[operations.axis_number(axis, a.ndim)])
+    ),
+    dim=lambda a: a.ndim,
+    item=common.item,
+    tolist=common.to_list,
+    numpy=lambda a: relabelled(a, "numpy"),
+)
+METHODS["torch"].update(
+    {
+        f"{name}_": _in_place(METHODS["torch"][name])
+        for name in ("add", "sub", "mul", "div", "pow", "square", "sqrt", "neg", "clamp")
+    }
+)
+TORCH.functions("torch", **common.JOINING, **common.MAKING)
+TORCH.functions("torch", **{name: _filling(value) for name, value in common.FILLS.items()})
+TORCH.functions(
+    "torch",
+    tensor=lambda value, dtype=None: tensor(value, dtype),
+    as_tensor=lambda value, dtype=None: tensor(value, dtype, copy=False),
+    from_numpy=lambda value: relabelled(value, {"numpy": "torch"}[value.library]),
+    cat=common.JOINING["concat"],
+    einsum=lambda subscripts, *arrays: products.einsum(subscripts, arrays),
+    vander=common.powers,
+    var_mean=_with_mean(variance),
+    std_mean=_with_mean(deviation),
+    broadcast_tensors=lambda *arrays: shapes.spread_together(arrays),
+    is_tensor=lambda value: isinstance(value, Array) and value.library == "torch",
+    finfo=float_limits,
+)
+TORCH.functions(
+    "torch.linalg",
+    **common.LINALG,
+    solve=solve,
+    solve_triangular=solve_triangular,
+    lstsq=lstsq,
+    pinv=lambda a, rcond=None, *, rtol=None: linalg.pseudo_inverse(a, rcond, rtol),
+    vander=lambda x, *, columns=None: common.powers(x, columns, increasing=True),
+)
+TORCH.functions("torch.nn.functional", pad=pad)
+FUNCTIONS.update(
+    dict.fromkeys(
+        (
+            "torch.no_grad",
+            "torch.inference_mode",
+            "torch.compile",
+            "torch.jit.script",
+            "numba.njit",
+            "numba.jit",
+            "inert.decorator",
+        ),
+        _unchanged,
+    )
+)
+FUNCTIONS["torch.cuda.is_available"] = lambda: (
+    False
+)  # the device does not change the arithmetic over the reals
+CONSTANTS.update({"torch.nan": number(NAN), "torch.inf": number(NOT_FINITE)})
+PROPERTIES["torch"].update(
+    T=shapes.transpose,
+    mT=shapes.swap,
+    mH=shapes.swap,
+    shape=common.shape_of,
+    ndim=lambda a: a.ndim,
+    dtype=lambda a: External(f"torch.{a.dtype}"),
+    device=lambda a: External("inert"),
+)

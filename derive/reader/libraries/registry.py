@@ -1,0 +1,161 @@
+"""The tables of models, and how a name, an attribute or a call finds its model."""
+
+import builtins
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from derive.reader.arrays.array import Array, wrap
+from derive.reader.errors import Raised, Unsupported
+from derive.reader.libraries.dtypes import dtype_name, required_dtype
+from derive.reader.python.objects import Class, Descriptor, External, Function, Instance, Method, Record, Text
+from derive.reader.python.sequences import iterate
+
+Model = Callable[..., Any]
+FUNCTIONS: dict[str, Model] = {}  # by dotted name
+CONSTANTS: dict[str, Any] = {}
+METHODS: dict[str, dict[str, Model]] = defaultdict(dict)  # by library, or by the name of a built-in type
+PROPERTIES: dict[str, dict[str, Model]] = defaultdict(dict)
+
+ARRAY_PARAMETERS = {"a", "b", "x", "y", "condition"}
+# Calls that only report or draw, and context managers that leave the arithmetic as it is.
+INERT = (
+    *("builtins.print", "logging.", "warnings.", "matplotlib.", "pprint.", "typing.", "time.", "inert"),
+    *("numpy.errstate", "numpy.seterr", "numpy.set_printoptions", "numpy.random.seed", "torch.manual_seed"),
+    *("torch.enable_grad", "torch.set_grad_enabled", "torch.device"),
+)
+
+
+@dataclass(frozen=True)
+class Subscriptable:
+    """An object that is used with square brackets, such as `numpy.c_`."""
+
+    function: Model
+
+
+@dataclass(frozen=True)
+class Library:
+    """Wraps models in one library's conventions.
+
+    A model's parameters named in ARRAY_PARAMETERS arrive as arrays, and `arrays` as a list of them. A `dtype`
+    arrives as its name; a model without that parameter gets its first array cast. `library` is filled in.
+    """
+
+    name: str
+    convert: Callable[[Any], Array]
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    immaterial: frozenset[str] = frozenset()  # keywords that do not affect the value
+
+    def model(self, function: Model) -> Model:
+        signature = inspect.signature(function)
+
+        def modelled(*args: Any, **given: Any) -> Any:
+            keywords = {self.spellings.get(k, k): v for k, v in given.items() if k not in self.immaterial}
+            cast = None if "dtype" in signature.parameters else keywords.pop("dtype", None)
+            if "library" in signature.parameters:
+                keywords["library"] = self.name
+            bound = signature.bind(*args, **keywords)
+            for name, value in bound.arguments.items():
+                if value is not None and name in ARRAY_PARAMETERS:
+                    array = self.convert(value)
+                    bound.arguments[name] = array if cast is None else array.cast(required_dtype(cast))
+                elif value is not None and name in ("arrays", "dtype"):
+                    bound.arguments[name] = (
+                        required_dtype(value) if name == "dtype" else tuple(map(self.convert, iterate(value)))
+                    )
+            return function(*bound.args, **bound.kwargs)
+
+        return modelled
+
+    def functions(self, module: str, /, **models: Model) -> None:
+        FUNCTIONS.update({f"{module}.{name}": self.model(model) for name, model in models.items()})
+
+    def methods(self, **models: Model) -> None:
+        METHODS[self.name].update({name: self.model(model) for name, model in models.items()})
+
+    def both(self, **models: Model) -> None:
+        """Functions of the top-level module that are also methods of its arrays."""
+        self.functions(self.name, **models)
+        self.methods(**models)
+
+
+def is_inert(value: Any) -> bool:
+    return isinstance(value, External) and value.name.startswith(INERT)
+
+
+def is_modelled(value: External) -> bool:
+    return value.name in FUNCTIONS or dtype_name(value) is not None or value.name.startswith("builtins.")
+
+
+def builtin(name: str) -> Any:
+    if not hasattr(builtins, name):
+        raise Raised(f"the name {name} is not defined", "NameError")
+    return External(f"builtins.{name}")
+
+
+def exported(module: External) -> list[str]:
+    """The modelled names that `from module import *` binds. Only for modules whose every name is harmless."""
+    if module.name not in ("math", "statistics", "typing"):
+        raise Unsupported("it is not known which names this import replaces")
+    names = (name.rpartition(".") for name in (*FUNCTIONS, *CONSTANTS))
+    return [name for owner, _, name in names if owner == module.name]
+
+
+def attribute(subject: Any, name: str) -> Any:
+    match subject:
+        case External():
+            dotted = f"{subject.name}.{name}"
+            return CONSTANTS.get(dotted, External(dotted))
+        case Record() if name in subject.fields:
+            return subject[subject.fields.index(name)]
+        case Instance() if name in subject.attributes:
+            return subject.attributes[name]
+        case Instance(owner) if name in owner.attributes:
+            return _member(owner, name, subject)
+        case Class() if name in subject.attributes:
+            return _member(subject, name, None)
+        case str() | Text() if name in ("format", "join"):
+            return lambda *args, **keywords: Text()
+    kind = subject.library if isinstance(subject, Array) else type(subject).__name__
+    if name in PROPERTIES[kind]:
+        return PROPERTIES[kind][name](subject)
+    if name in METHODS[kind]:
+        return Method(METHODS[kind][name], subject)
+    raise Unsupported(f"the reader has no model of .{name} on {_described(subject, kind)}")
+
+
+def _described(subject: Any, kind: str) -> str:
+    if isinstance(subject, Array | int):
+        return "a plain number" if wrap(subject).library == "python" else f"a {kind} array"
+    return f"a {kind}" if isinstance(subject, list | tuple | dict | str) else "this object"
+
+
+def _member(owner: Class, name: str, instance: Instance | None) -> Any:
+    match owner.attributes[name]:
+        case Descriptor("staticmethod", function):
+            return function
+        case Descriptor("classmethod", function):
+            return Method(function, owner)
+        case Descriptor("property", function) if instance:
+            return function(instance)
+        case Function() as function if instance:
+            return Method(function, instance)
+    return owner.attributes[name]
+
+
+def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
+    if isinstance(function, External):
+        if is_inert(function) and function.name not in FUNCTIONS:
+            if any(isinstance(arg, Function | Class) for arg in args):
+                raise Unsupported(f"the reader has no model of {function.name} as a decorator")
+            return External("inert")
+        if function.name not in FUNCTIONS:
+            raise Unsupported(f"the reader has no model of {function.name.removeprefix('builtins.')}")
+        function = FUNCTIONS[function.name]
+    try:
+        return function(*args, **keywords)
+    except (TypeError, ValueError, LookupError, AttributeError) as error:
+        # A model covers the usual arguments only, and is not written to turn each other one away politely.
+        raise Unsupported("the reader has no model of this call with these arguments") from error

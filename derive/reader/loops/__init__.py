@@ -1,0 +1,1 @@
+"""Loops whose length is a symbol."""

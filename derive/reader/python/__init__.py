@@ -1,0 +1,1 @@
+"""An interpreter for the part of Python that regression code uses."""

@@ -1,0 +1,233 @@
+"""Python expressions."""
+
+import ast
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from derive.reader.arrays.array import number
+from derive.reader.arrays.values import Each, Lost
+from derive.reader.errors import Raised, Stop, Unsupported
+from derive.reader.libraries.tables import attribute, builtin, call
+from derive.reader.loops.sums import collect
+from derive.reader.python import operators
+from derive.reader.python.objects import Function, Instance, Scope, Stream, Text
+from derive.reader.python.sequences import iterate, key, unpack
+from derive.reader.run import current
+
+SIGNS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+    ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
+    ast.USub: "-", ast.UAdd: "+", ast.Invert: "~",
+}  # fmt: skip
+
+
+class Place:
+    """A node of the syntax tree, as messages quote it. The text is made only if it is needed."""
+
+    def __init__(self, node: ast.expr | ast.stmt) -> None:
+        self.node, self.line = node, node.lineno
+
+    def __str__(self) -> str:
+        text = ast.unparse(self.node).partition("\n")[0].rstrip(":")
+        return text if len(text) <= 80 else text[:77] + "..."
+
+
+def visit(node: Any, scope: Scope, action: Callable[[Any, Scope], Any]) -> Any:
+    """Take one step at `node`, so that whatever it assumes or fails at is tied to that place."""
+    run = current()
+    run.step()
+    outer, run.place = run.place, Place(node)
+    try:
+        return action(node, scope)
+    except Stop as stop:
+        if stop.line is None:
+            stop.at(node.lineno, str(Place(node)))
+        raise
+    finally:
+        run.place = outer
+
+
+def evaluate(node: ast.expr, scope: Scope) -> Any:
+    return visit(node, scope, _known_value)
+
+
+def holds(node: ast.expr, scope: Scope) -> bool:
+    if isinstance(node, ast.BoolOp):
+        return (any if isinstance(node.op, ast.Or) else all)(holds(operand, scope) for operand in node.values)
+    return _is_true(evaluate(node, scope), node, scope)
+
+
+def _is_true(value: Any, node: ast.expr, scope: Scope) -> bool:
+    return visit(node, scope, lambda *_: operators.truth(value))
+
+
+def _known_value(node: ast.expr, scope: Scope) -> Any:
+    value = _value(node, scope)
+    if isinstance(value, Lost):
+        raise Unsupported(value.reason)
+    return value
+
+
+def _value(node: ast.expr, scope: Scope) -> Any:
+    match node:
+        case ast.Name(name):
+            owner = scope.owner(name)
+            return owner.names[name] if owner else builtin(name)
+        case ast.Constant(value):
+            return constant(value)
+        case ast.BinOp(left, op, right):
+            return operators.binary(SIGNS[type(op)], evaluate(left, scope), evaluate(right, scope))
+        case ast.Attribute(subject, name):
+            return attribute(evaluate(subject, scope), name)
+        case ast.Call():
+            return _call(node, scope)
+        case ast.Subscript(subject, index):
+            return operators.get_item(evaluate(subject, scope), evaluate(index, scope))
+        case ast.Slice(lower, upper, step):
+            return slice(*(part and evaluate(part, scope) for part in (lower, upper, step)))
+        case ast.UnaryOp(ast.Not(), operand):
+            return not holds(operand, scope)
+        case ast.UnaryOp(op, operand):
+            return operators.unary(SIGNS[type(op)], evaluate(operand, scope))
+        case ast.Compare():
+            return _compare(node, scope)
+        case ast.BoolOp(op, [*leading, last]):
+            for operand in leading:
+                value = evaluate(operand, scope)
+                if _is_true(value, operand, scope) == isinstance(op, ast.Or):
+                    return value
+            return evaluate(last, scope)
+        case ast.IfExp(test, body, orelse):
+            return evaluate(body if holds(test, scope) else orelse, scope)
+        case ast.Tuple(elements):
+            return tuple(_spread(elements, scope))
+        case ast.List(elements):
+            return _spread(elements, scope)
+        case ast.Dict(keys, values):
+            result = {}
+            for name, entry in zip(keys, values, strict=True):
+                result.update(
+                    [(key(evaluate(name, scope)), evaluate(entry, scope))] if name else evaluate(entry, scope)
+                )
+            return result
+        case ast.ListComp(element, clauses):
+            return list(_comprehend(element, clauses, scope))
+        case ast.GeneratorExp(element, clauses):
+            return Stream(_comprehend(element, clauses, scope))
+        case ast.DictComp(name, element, clauses):
+            pair = ast.copy_location(ast.Tuple([name, element], ast.Load()), node)
+            return call(builtin("dict"), [list(_comprehend(pair, clauses, scope))], {})
+        case ast.Lambda(_, body):
+            return Function(
+                node,
+                scope.for_functions(),
+                defaults_of(node.args, scope),
+                lambda inner: evaluate(body, inner),
+            )
+        case ast.NamedExpr(target, expression):
+            assign(target, value := evaluate(expression, scope), scope)
+            return value
+        case ast.JoinedStr(parts):
+            for part in parts:
+                if isinstance(part, ast.FormattedValue):
+                    evaluate(part.value, scope)
+            return Text()
+    raise Unsupported("this kind of expression is not read")
+
+
+def constant(value: Any) -> Any:
+    """A literal. A decimal stands for the real number that it spells."""
+    if isinstance(value, complex | bytes) or (isinstance(value, float) and not abs(value) < float("inf")):
+        raise Unsupported("only finite real numbers are read")
+    return number(Fraction(repr(value))) if isinstance(value, float) else value
+
+
+def defaults_of(spec: ast.arguments, scope: Scope) -> dict[str, Any]:
+    positional = zip(reversed(spec.posonlyargs + spec.args), reversed(spec.defaults), strict=False)
+    pairs = [*positional, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
+    return {parameter.arg: evaluate(default, scope) for parameter, default in pairs if default}
+
+
+def _spread(elements: list[ast.expr], scope: Scope) -> list[Any]:
+    items: list[Any] = []
+    for element in elements:
+        if isinstance(element, ast.Starred):
+            items += iterate(evaluate(element.value, scope))
+        else:
+            items.append(evaluate(element, scope))
+    return items
+
+
+def _call(node: ast.Call, scope: Scope) -> Any:
+    function, args = evaluate(node.func, scope), _spread(node.args, scope)
+    keywords: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = evaluate(keyword.value, scope)
+        keywords.update({keyword.arg: value} if keyword.arg else value)
+    if any(isinstance(arg, Each) for arg in args) and function != builtin("zip"):
+        raise Unsupported("a call with one argument for each row is not read")
+    return call(function, args, keywords)
+
+
+def _compare(node: ast.Compare, scope: Scope) -> Any:
+    left, outcome = evaluate(node.left, scope), True
+    for op, operand in zip(node.ops, node.comparators, strict=True):
+        if not operators.truth(outcome):
+            break
+        right = evaluate(operand, scope)
+        left, outcome = right, operators.compare(SIGNS[type(op)], left, right)
+    return outcome
+
+
+def _comprehend(element: ast.expr, clauses: list[ast.comprehension], outer: Scope) -> Iterator[Any]:
+    """As in Python, the first iterable is evaluated at once, and all else when the items are asked for."""
+    scope = Scope(outer)
+    walruses = (
+        node for part in (element, *clauses) for node in ast.walk(part) if isinstance(node, ast.NamedExpr)
+    )
+    scope.redirected = {node.target.id: outer for node in walruses}
+
+    def produce(item: Any, clauses: list[ast.comprehension]) -> Iterator[Any]:
+        clause, *rest = clauses
+        assign(clause.target, item, scope)
+        if all(holds(test, scope) for test in clause.ifs):
+            if rest:
+                yield from over(iterate(evaluate(rest[0].iter, scope)), rest)
+            else:
+                yield evaluate(element, scope)
+
+    def over(items: Iterator[Any], clauses: list[ast.comprehension]) -> Iterator[Any]:
+        for item in items:
+            if isinstance(item, Each):
+                yield from collect(item, lambda value: produce(value, clauses), scope)
+            else:
+                yield from produce(item, clauses)
+
+    return over(iterate(evaluate(clauses[0].iter, outer)), clauses)
+
+
+def assign(target: ast.expr, value: Any, scope: Scope) -> None:
+    match target:
+        case ast.Name(name):
+            scope.bind(name, value)
+        case ast.Subscript(subject, index):
+            operators.set_item(evaluate(subject, scope), evaluate(index, scope), value)
+        case ast.Attribute(subject, name):
+            set_attribute(evaluate(subject, scope), name, value)
+        case ast.Starred(inner):
+            assign(inner, value, scope)
+        case ast.Tuple(targets) | ast.List(targets):
+            starred = next((k for k, inner in enumerate(targets) if isinstance(inner, ast.Starred)), None)
+            for inner, item in zip(targets, unpack(value, len(targets), starred), strict=True):
+                assign(inner, item, scope)
+        case _:
+            raise Raised("this cannot be assigned to", "SyntaxError")
+
+
+def set_attribute(subject: Any, name: str, value: Any) -> None:
+    if not isinstance(subject, Instance):
+        raise Unsupported(f"setting .{name} on this object is not read")
+    subject.attributes[name] = value

@@ -1,0 +1,61 @@
+"""A typed formula: a Python expression in x, y and n, with the functions of a textbook."""
+
+import ast
+
+from derive.reader.errors import BadInput
+from derive.reader.python.objects import bound_names
+from derive.reader.python.source import names_in, parse
+
+MAX_CHARACTERS = 10_000
+SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2", "ᵀ": ".T"})
+ABBREVIATIONS = {
+    "X": "x",
+    "Y": "y",
+    "n": "len(x)",
+    "p": "x.shape[1]",
+    "xbar": "np.mean(x)",
+    "ybar": "np.mean(y)",
+    "Sxx": "(x - x.mean()) @ (x - x.mean())",
+    "Sxy": "(x - x.mean()) @ (y - y.mean())",
+    "Syy": "(y - y.mean()) @ (y - y.mean())",
+}
+VOCABULARY = """
+import math, numpy, numpy as np
+from builtins import abs, float, len, range, sum, zip
+from numpy import column_stack, diag, dot, eye, hstack, mean, ones, sqrt, vstack
+from numpy.linalg import cholesky, inv, norm, pinv, qr, solve
+from statistics import correlation as corr, covariance as cov, stdev as std, variance as var
+"""
+
+
+def as_module(formula: str) -> ast.Module:
+    """A module that defines `formula(x, y)`."""
+    if len(formula) > MAX_CHARACTERS:
+        raise BadInput(
+            f"the formula is longer than {MAX_CHARACTERS:,} characters; put it in a file, as a function"
+        )
+    body = parse(formula.translate(SIGNS).strip(), "the formula").body
+    if not body or not all(isinstance(line, ast.Assign | ast.Expr) for line in body):
+        raise BadInput(
+            "a formula is an expression, after any number of assignments; for code, give file.py:function"
+        )
+    module = ast.parse(VOCABULARY)
+    written = ast.Module(body, [])
+    known = bound_names(module) | ABBREVIATIONS.keys() | {"x", "y"}
+    own = {
+        node.id
+        for node in ast.walk(written)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
+    if unknown := names_in(written) - known - own:
+        raise BadInput(f"the formula uses {min(unknown)}, which is none of: {', '.join(sorted(known))}")
+    lines = [
+        f"{name} = {ABBREVIATIONS[name]}" for name in sorted(names_in(written) & ABBREVIATIONS.keys() - own)
+    ]
+    (function,) = ast.parse(f"def formula(x, y): {'; '.join([*lines, 'pass'])}").body
+    assert isinstance(function, ast.FunctionDef)
+    last = body[-1]
+    assert isinstance(last, ast.Assign | ast.Expr)
+    function.body += [*body[:-1], ast.copy_location(ast.Return(last.value), last)]
+    module.body.append(function)
+    return module

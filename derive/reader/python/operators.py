@@ -1,0 +1,197 @@
+"""What Python's operators do to each kind of value."""
+
+from typing import Any
+
+from derive.reader.arrays import operations, products, shapes
+from derive.reader.arrays.array import Array, require_room, unwrap, wrap
+from derive.reader.arrays.values import axis_of_items
+from derive.reader.entries import branches
+from derive.reader.entries.scalars import is_symbolic
+from derive.reader.entries.sizes import is_fixed, linear
+from derive.reader.errors import Raised, Unsupported
+from derive.reader.libraries.dtypes import dtype_name
+from derive.reader.libraries.registry import Subscriptable, is_modelled
+from derive.reader.python import sequences
+from derive.reader.python.objects import Class, External, Function, Instance, Text
+
+Number = Array | int
+Listed = list | tuple
+
+
+def is_size(value: Any) -> bool:
+    return (
+        isinstance(value, Array)
+        and not value.ndim
+        and not value.is_float
+        and is_symbolic(value.item())
+        and bool(linear(value.item()))
+    )
+
+
+def _operands(left: Any, right: Any) -> tuple[Array, Array]:
+    """NumPy turns a list beside one of its arrays into an array."""
+    for array, other in ((left, right), (right, left)):
+        if isinstance(other, Listed):
+            if not (isinstance(array, Array) and array.library in ("numpy", "pandas")):
+                raise Raised("this operator does not apply to lists", "TypeError")
+            return shapes.from_items(left), shapes.from_items(right)
+    if left is None or right is None:
+        raise Raised("None is used as a number", "TypeError")
+    return wrap(left), wrap(right)
+
+
+def binary(sign: str, left: Any, right: Any) -> Any:
+    if isinstance(left, str | Text) and sign in ("+", "%", "*"):
+        return Text()
+    if (
+        sign == "+"
+        and isinstance(left, Listed)
+        and isinstance(right, tuple if isinstance(left, tuple) else list)
+    ):
+        axis_of_items(joined := left + right)  # type: ignore[operator]
+        require_room(len(joined))
+        return joined
+    for items, times in ((left, right), (right, left)):
+        if sign == "*" and isinstance(items, Listed) and isinstance(times, Number) and not wrap(times).ndim:
+            return sequences.repeated(items, times)
+    a, b = _operands(left, right)
+    if sign == "@":
+        return products.matmul(a, b)
+    if sign in ("&", "|") and a.dtype == b.dtype == "bool":
+        return unwrap(operations.logical(sign == "&", a, b))
+    if sign not in operations.ARITHMETIC:
+        raise Unsupported(
+            f"the operator {sign} is not read" + ("; a power is written **" if sign == "^" else "")
+        )
+    return unwrap(operations.arithmetic(sign, a, b))
+
+
+def in_place(sign: str, target: Any, value: Any) -> Any:
+    if (
+        isinstance(target, list)
+        and sign == "+"
+        and not (isinstance(value, Array) and value.library != "python")
+    ):
+        require_room(len(target))
+        sequences.changeable(target).extend(list(sequences.iterate(value)))
+        return target
+    if isinstance(target, list):
+        raise Unsupported("this change to a list is not read")
+    result = binary(sign, target, value)
+    if not isinstance(target, Array) or not (target.ndim or target.is_boxed or target.library == "torch"):
+        return result
+    if sign == "@" or target.library == "pandas":
+        raise Unsupported("libraries differ in whether this changes the array itself")
+    return update(target, result)
+
+
+def update(target: Array, result: Array) -> Array:
+    if result.is_float and not target.is_float:
+        raise Raised("floats cannot be stored in place in an array of integers", "TypeError")
+    if result.ndim > target.ndim:
+        raise Raised("the result has more axes than the array that it updates")
+    target.write(result)
+    return target
+
+
+def unary(sign: str, value: Any) -> Any:
+    if sign == "~":
+        if not isinstance(value, Array) or value.dtype != "bool" or value.library == "python":
+            raise Unsupported("~ is read for arrays of truth values only")
+        return value.map(branches.negation)
+    return binary(sign, 0, value)
+
+
+def truth(value: Any) -> bool:
+    match value:
+        case Array():
+            return branches.truth(value.item())
+        case list() | tuple():
+            return bool(axis_of_items(value))
+        case None | int() | str() | dict() | range():
+            return bool(value)
+        case Function() | Class():
+            return True
+    raise Unsupported("the truth of this object is not known")
+
+
+def _require_identity(value: Any) -> None:
+    if isinstance(value, Text) or (isinstance(value, External) and not is_modelled(value)):
+        raise Unsupported("a value that the reader does not know is compared")
+
+
+def compare(sign: str, left: Any, right: Any) -> Any:
+    for side in (left, right):
+        _require_identity(side)
+    if sign in ("is", "is not"):
+        if isinstance(left, Number) and isinstance(right, Number) and bool not in (type(left), type(right)):
+            raise Unsupported("whether two numbers or arrays are one object is not read")
+        return (left == right if isinstance(left, External) else left is right) == (sign == "is")
+    if sign in ("in", "not in"):
+        if isinstance(right, str):
+            raise Unsupported("searching text is not read")
+        found = any(_equal(left, getattr(item, "value", item)) for item in sequences.iterate(right))
+        return found == (sign == "in")
+    if any(isinstance(side, Number) for side in (left, right)) and all(
+        isinstance(side, Number) or (isinstance(side, Listed) and isinstance(other, Array) and other.ndim)
+        for side, other in ((left, right), (right, left))
+    ):
+        return unwrap(operations.compare(sign, *_operands(left, right)))
+    if sign not in ("==", "!="):
+        raise Unsupported("ordering these objects is not read")
+    return _equal(left, right) == (sign == "==")
+
+
+def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, Number) and isinstance(right, Number):
+        return truth(operations.compare("==", left, right))
+    if isinstance(left, Listed) and isinstance(right, Listed):
+        if not is_fixed(axis_of_items(left), axis_of_items(right)) and left and right:
+            raise Unsupported("comparing lists is not read for every size")
+        same_kind = isinstance(left, list) == isinstance(right, list)
+        return same_kind and len(left) == len(right) and all(map(_equal, left, right))
+    if isinstance(left, External) or isinstance(right, External):
+        return left == right or (dtype_name(left) is not None and dtype_name(left) == dtype_name(right))
+    if any(isinstance(side, Instance | dict) or getattr(side, "ndim", 0) for side in (left, right)):
+        raise Unsupported("comparing these objects is not read")
+    return left == right
+
+
+def _keys(array: Array, index: Any) -> list[Any]:
+    if array.library == "python" or (array.library == "pandas" and not isinstance(index, Array | int)):
+        raise Unsupported("indexing this object is not read")
+    keys = index if isinstance(index, tuple) else [index]
+    return [shapes.from_items(list(key)) if isinstance(key, Listed | range) else key for key in keys]
+
+
+def get_item(subject: Any, index: Any) -> Any:
+    match subject:
+        case Array() if subject.library == "python":
+            raise Raised("a number cannot be indexed", "TypeError")
+        case Array():
+            return sequences.item_of(subject, _keys(subject, index))
+        case list() | tuple():
+            return sequences.get(subject, index)
+        case range():
+            return sequences.get(list(sequences.iterate(subject)), index)
+        case dict():
+            if sequences.key(index) not in subject:
+                raise Raised("the key is missing", "KeyError")
+            return subject[sequences.key(index)]
+        case Subscriptable():
+            return subject.function(index)
+        case External(name) if not is_modelled(subject):
+            return External(name + "[]")
+    raise Unsupported("indexing this object is not read")
+
+
+def set_item(subject: Any, index: Any, value: Any) -> None:
+    match subject:
+        case Array() if subject.library != "pandas":
+            shapes.put(subject, _keys(subject, index), shapes.from_items(value))
+        case list():
+            sequences.put(subject, index, value)
+        case dict():
+            subject[sequences.key(index)] = value
+        case _:
+            raise Unsupported("writing to this object is not read")

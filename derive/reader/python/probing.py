@@ -1,0 +1,94 @@
+"""Finds the first reading of a function that the function accepts, by trying each on a small dataset."""
+
+from dataclasses import replace
+
+from derive.reader.entries.cells import Cell
+from derive.reader.errors import BadInput, OverBudget, Raised, Stop, Unsupported
+from derive.reader.problem import VECTORS
+from derive.reader.python.readings import LIBRARIES, Reading
+from derive.reader.trials import NoValue, evaluate, same_values
+
+MAX_DEGREE = 6
+
+
+class WrongCount(Stop):
+    """The code returns too many or too few numbers: its own fault, or else a slip in naming them."""
+
+    def __init__(self, reading: Reading, got: int, wanted: int, rows: int) -> None:
+        super().__init__(f"it returns {got} numbers, but {','.join(reading.names)} stands for {wanted}")
+        self.reading = reading
+        self.is_a_bug = got >= rows or bool(set(reading.names) & set(VECTORS))
+
+
+def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> Reading:
+    """The first shapes with which the code returns as many values as are named."""
+    stops: list[Stop] = []
+    for reading in readings:
+        results = [probe(replace(reading, library=library), deadline) for library in libraries]
+        if fitting := [result for result in results if isinstance(result, Reading)]:
+            _require_agreement(fitting, deadline)
+            return fitting[0]
+        stops += [result for result in results if isinstance(result, Stop)]
+        if isinstance(stops[-1], OverBudget):
+            raise stops[-1]
+    for stop in stops:
+        if isinstance(stop, WrongCount):
+            if stop.is_a_bug:
+                return stop.reading
+            raise BadInput(
+                f"{stop.reason}; name each value in order, with _ for one that is not to be checked"
+            )
+    unread = [stop for stop in stops if isinstance(stop, Unsupported)]
+    raise max(unread or stops[: len(libraries)], key=lambda stop: stop.line or 0)
+
+
+def probe(reading: Reading, deadline: float) -> Reading | Stop:
+    """The reading, with the degree of a polynomial filled in, or why the code does not accept it."""
+    problem = reading.problem
+    unread: list[Stop] = []
+    for width in problem.widths:
+        got, wanted, rows = _sample(reading, width, deadline)
+        if isinstance(got, Stop):
+            if isinstance(got, OverBudget) or (
+                isinstance(got, Raised) and (width > 1 or len(problem.widths) == 1)
+            ):
+                return got
+            unread.append(got)
+        elif len(got) != wanted:
+            degree = len(got) - wanted + 1
+            if (
+                "params" in problem.targets
+                and problem.predictors is None
+                and problem.degree == 1 < degree <= MAX_DEGREE
+            ):
+                polynomial = probe(replace(reading, problem=replace(problem, degree=degree)), deadline)
+                if isinstance(polynomial, Reading):
+                    return polynomial
+            return WrongCount(reading, len(got), wanted, rows)
+    return unread[0] if len(unread) == len(problem.widths) else reading
+
+
+def _sample(reading: Reading, width: int, deadline: float) -> tuple[list[Cell] | Stop, int, int]:
+    """The values, how many there should be, and n. A second dataset may get past a guard that the first meets."""
+    datasets = list(reading.problem.datasets(width))
+    for data in (datasets[-1], datasets[0]):
+        got = evaluate(reading, reading.problem, data, deadline)
+        if isinstance(got, NoValue) or not isinstance(got, Raised):
+            break
+    return (
+        got.values if isinstance(got, NoValue) else got,
+        len(reading.problem.true_values(data)),
+        len(data.y),
+    )
+
+
+def _require_agreement(readings: list[Reading], deadline: float) -> None:
+    if len(readings) == 1:
+        return
+    first, *others = (_sample(reading, reading.problem.widths[0], deadline)[0] for reading in readings)
+    for reading, got in zip(readings[1:], others, strict=True):
+        if isinstance(got, list) and isinstance(first, list) and got != first and not same_values(got, first):
+            raise Stop(
+                f"it gives one result for {LIBRARIES[readings[0].library]} and another for "
+                f"{LIBRARIES[reading.library]}; annotate x and y, or say which with --inputs"
+            )
