@@ -108,7 +108,10 @@ class Printer:
                 start, end = self.pick("[", r"\begin{bmatrix} "), self.pick("]", r" \end{bmatrix}")
                 if e.op == "hstack":
                     return ATOM, start + self.pick(", ", " & ").join(bare) + end
-                rows = [row[len(start) : -len(end)] if a.op == "hstack" else row for a, row in zip(e.args, bare, strict=True)]
+                rows = [
+                    row[len(start) : -len(end)] if a.op == "hstack" else row
+                    for a, row in zip(e.args, bare, strict=True)
+                ]
                 return ATOM, start + self.pick("; ", r" \\ ").join(rows) + end
             case "block":
                 return POWER, f"{self._bracket(args[0], ATOM)}[{_index(e)}]"

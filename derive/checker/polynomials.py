@@ -22,6 +22,16 @@ class TooLarge(Exception):
     """Expanding an expression would take too long."""
 
 
+def check_size(poly: Poly) -> None:
+    """A few repeated squarings could otherwise make one monomial fill the memory."""
+    for (scalars, word), c in poly.items():
+        if (
+            len(word) + sum(abs(k) for _, k in scalars) > 200
+            or max(abs(c.numerator), c.denominator) >> 20_000
+        ):
+            raise TooLarge("a power or a number is too large")
+
+
 def add(*polys: Poly) -> Poly:
     total: Poly = {}
     for poly in polys:
@@ -61,6 +71,7 @@ class Ring:
         return self.kind(atom) in ("diagonal", "column")
 
     def multiply(self, left: Poly, right: Poly) -> Poly:
+        check_size(left)
         self.work += len(left) * len(right)
         if self.work > WORK_LIMIT:
             raise TooLarge("the expression is too large to expand")
@@ -96,7 +107,7 @@ class Ring:
         return {(((atom, 1),), ()): factor}
 
     def numerator(self, poly: Poly) -> tuple[Poly, Scalars]:
-        """Multiply away reciprocals and squared roots, newest first. Returns the product and the multiplier."""
+        """Multiply away reciprocals and squared roots, newest first. Also returns the multiplier."""
         multiplier: Scalars = ()
         atom = len(self.keys)
         while atom := max(

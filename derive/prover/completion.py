@@ -21,7 +21,6 @@ from derive.prover.view import View, inverse
 
 Shape = tuple[Dim, Dim]
 ROUNDS = 3  # of multiplying by divisors and reducing again
-RULE_LIMIT = 120
 EFFORT_LIMIT = 80_000  # rules tried and terms written, so that the outcome never depends on the clock
 
 
@@ -63,7 +62,7 @@ class Remainder:
 
 
 class Completion:
-    def __init__(self, view: View, equations: Iterable[Expr], units: Iterable[Expr]) -> None:
+    def __init__(self, view: View, units: Iterable[Expr]) -> None:
         self.view, self.ring = view, view.ring
         self.order = Order(view, units)
         self.rules: list[Rule] = []
@@ -72,10 +71,15 @@ class Completion:
         self._ticket = count()
         self._divisors: Scalars = ()
         self._places = cache(self.order.places)
+        self._assumed: set[Expr] = set()
+
+    def assume(self, equations: Iterable[Expr]) -> None:
         for equation in equations:
-            self._assume(equation)
-            if not equation.is_scalar:
-                self._assume(equation.T)
+            if equation not in self._assumed:
+                self._assumed.add(equation)
+                self._assume(equation)
+                if not equation.is_scalar:
+                    self._assume(equation.T)
 
     def _assume(self, equation: Expr) -> None:
         for i, row in enumerate(self.view.grid(equation)):
@@ -116,7 +120,7 @@ class Completion:
             if not trial.poly:
                 remainder.poly, remainder.multiples = trial.poly, trial.multiples
                 break
-        while not done(remainder.poly) and self._queue and len(self.rules) < RULE_LIMIT:
+        while not done(remainder.poly) and self._queue:
             if self._advance():
                 self._lower(remainder)
         return done(remainder.poly)
@@ -155,7 +159,7 @@ class Completion:
             monomial = pending.pop()
             if not poly[monomial]:
                 continue
-            for multiple in self._reducers(monomial):
+            for multiple in self._reducers(monomial, self.rules):
                 value = self._value(multiple)
                 self._effort_left -= 2 * len(value)
                 if value and max(value, key=key) == monomial:
@@ -168,10 +172,9 @@ class Completion:
                     break
         return add(poly), used
 
-    def _reducers(self, monomial: Monomial, rules: list[Rule] | None = None) -> Iterator[Multiple]:
+    def _reducers(self, monomial: Monomial, rules: list[Rule]) -> Iterator[Multiple]:
         scalars, word = monomial
         hosts = list(self.order.hosts(monomial))
-        rules = [rule for rule in rules or self.rules if not rule.retired]
         self._effort_left -= len(rules)
         for rule in rules:
             needed, pattern = rule.lead
@@ -202,15 +205,15 @@ class Completion:
         rule = Rule(remainder.poly, shape, origin, lead=lead)
         rule.divides_units = [self.order.essence(m) for m in rule.poly].count(self.order.essence(lead)) == 1
         for old in self.rules:
-            if not old.retired and any(self._lowers(m, old.lead) for m in self._reducers(old.lead, [rule])):
+            if any(self._lowers(m, old.lead) for m in self._reducers(old.lead, [rule])):
                 old.retired = True
                 self._push(-1, old.shape, [Multiple(1, (), (), old, ())])
-        self.rules.append(rule)
+        self.rules = [*(old for old in self.rules if not old.retired), rule]
+        self._effort_left -= 4 * len(self.rules)
         for other in self.rules:
-            if not other.retired:
-                self._overlap(rule, other)
-                if other is not rule:
-                    self._overlap(other, rule)
+            self._overlap(rule, other)
+            if other is not rule:
+                self._overlap(other, rule)
         return True
 
     def _lowers(self, multiple: Multiple, monomial: Monomial) -> bool:
@@ -219,17 +222,20 @@ class Completion:
     def _overlap(self, first: Rule, second: Rule) -> None:
         """Queue first·tail - head·second for each way that their leading monomials can share a part."""
         (s, u), (t, v) = first.lead, second.lead
+        overlaps = list(self.order.overlaps(u, v))
+        meet = first is not second and (v or any(a in dict(t) and not self.order.is_unit(a) for a, _ in s))
+        places = self._places(v, u) if meet else []
+        if not overlaps and not places:
+            return
         common = tuple(sorted({a: max(dict(s).get(a, 0), dict(t).get(a, 0)) for a, _ in s + t}.items()))
         one = Multiple(second.poly[second.lead], merge(common, inverse(s)), (), first, ())
         two = Multiple(-first.poly[first.lead], merge(common, inverse(t)), (), second, ())
-        if v:
-            for head, tail in self.order.overlaps(u, v):
-                pair = [one._replace(right=tail), two._replace(left=head)]
-                self._push(self.order.key((common, u + tail))[0], (first.shape[0], second.shape[1]), pair)
-        if first is not second and (v or any(a in dict(t) and not self.order.is_unit(a) for a, _ in s)):
-            for left, right in self._places(v, u):
-                pair = [one, two._replace(left=left, right=right, outer=() if v else u)]
-                self._push(self.order.key((common, u))[0], first.shape, pair)
+        for head, tail in overlaps:
+            pair = [one._replace(right=tail), two._replace(left=head)]
+            self._push(self.order.key((common, u + tail))[0], (first.shape[0], second.shape[1]), pair)
+        for left, right in places:
+            pair = [one, two._replace(left=left, right=right, outer=() if v else u)]
+            self._push(self.order.key((common, u))[0], first.shape, pair)
 
     def witness(self, multiples: list[Multiple], shape: Shape, record: Callable[[Expr, Expr], None]) -> Expr:
         """The sum of the multiples. `record(expression, witness)` proves each rule that it rests on."""

@@ -22,14 +22,14 @@ class Order:
     def __init__(self, view: View, units: Iterable[Expr]) -> None:
         self.ring = view.ring
         monomials = [next(iter(poly)) for unit in units if len(poly := view.grid(unit)[0][0]) == 1]
-        self._nonzero = {atom for scalars, _ in monomials for atom, _ in scalars}
+        self.nonzero = {atom for scalars, _ in monomials for atom, _ in scalars}
         self.key, self.weight, self.is_unit = cache(self._key), cache(self._weight), cache(self._is_unit)
 
     def _is_unit(self, atom: int) -> bool:
         kind, content = self.ring.keys[atom][:2]
         if kind == "closed":
-            return len(content) == 2 or (len(content) <= 4 and atom in self._nonzero)
-        return kind == "scalar" and atom in self._nonzero
+            return len(content) == 2 or (len(content) <= 4 and atom in self.nonzero)
+        return kind == "scalar" and atom in self.nonzero
 
     def _weight(self, atom: int) -> int:
         kind, content = self.ring.keys[abs(atom)][:2]
@@ -87,6 +87,8 @@ class Order:
 
     def overlaps(self, u: Word, v: Word) -> Iterator[tuple[Word, Word]]:
         """Each (head, tail) with u·tail = head·v in which u and v share some atoms."""
+        if set(u).isdisjoint(v):
+            return
         starts = dict.fromkeys((v, self._run(v)[::-1] + v[len(self._run(v)) :]))
         cut = len(u) - len(self._run(u[::-1]))
         for end in dict.fromkeys((u, u[:cut] + u[cut:][::-1])):

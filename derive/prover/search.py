@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from derive.algebra import UNIT, Expr, Fact, hstack, inv, number, substitute, vstack, walk, zeros
+from derive.algebra import UNIT, Expr, Fact, eye, hstack, inv, number, substitute, vstack, walk, zeros
 from derive.checker import Rejected, Step, TooLarge
 from derive.checker.polynomials import Poly
 from derive.checker.rules import Ledger, Rewrites
 from derive.checker.terms import definition
 from derive.prover import ranks, signs, simplify
 from derive.prover.completion import EFFORT_LIMIT, Completion, Remainder
-from derive.prover.order import FACTORS
+from derive.prover.order import FACTORS, Order
 from derive.prover.view import View
 
 ATTEMPT_LIMIT = 2000
@@ -26,7 +26,7 @@ class Search:
         self._substitutions: dict[Expr, Expr] = {}
         self._simplifications: dict[Expr, Expr] = {}
         self._views: dict[tuple[bool, Rewrites], View] = {}
-        self._completions: dict[tuple[View, frozenset[Expr]], Completion] = {}
+        self._completions: dict[View, Completion] = {}
         self._seen: set[Hashable] = set()
         self._pending: set[Hashable] = set()
         self._attempts = 0
@@ -115,8 +115,8 @@ class Search:
     def accept(self, fact: Fact) -> None:
         """Make an established fact available to the rest of the search."""
         term = fact.term
-        if fact.kind == "zero" and term.op == "sub" and term.args[0].shape == term.args[1].shape:
-            name, value = (side.core for side in term.args)
+        if fact.kind == "zero" and (sides := _sides(term.core)):
+            name, value = sides
             if name.op == "symbol" and name not in self._substitutions and name not in self._reach([value]):
                 self._substitutions[name] = value
                 return
@@ -150,8 +150,8 @@ class Search:
         if (replaced := substitute(e, self._substitutions)) is not e and self.holds(Fact(kind, replaced)):
             return self.algebra(fact, replaced, view)
         for known, difference in self.premises:
-            if known == "zero" and difference.op == "plus" and difference.args[0] is e:
-                other = difference.args[1].args[-1] if difference.args[1].op == "scale" else e
+            if known == "zero" and (sides := _sides(difference)) and sides[0] is e:
+                other = sides[1]
                 if self.establish(Fact(kind, other)) and self.algebra(fact, other + difference, view):
                     return True
         return False
@@ -164,6 +164,8 @@ class Search:
             is_square = kind == "zero" and term.is_scalar and e.cols == UNIT
             if is_square and self.algebra(Fact("zero", e.T @ e), term, self.view(split=False)):
                 return self.step("squares", fact, nothing)
+        if self._by_solving(e):
+            return True
         stacked = any(len(node.rows) > 1 for node in self._reach([e, *(term for _, term in self.premises)]))
         if self.by_completion(e, split=False, effort=BRIEF_EFFORT if stacked else EFFORT_LIMIT):
             return True
@@ -171,6 +173,15 @@ class Search:
         if not stacked and not self._simplifications:
             return False
         return self.algebra(fact, nothing, view) or self.by_completion(e, split=True)
+
+    def _by_solving(self, e: Expr) -> bool:
+        """a = G⁻¹m, where Ga = m is known."""
+        if (sides := _sides(e)) and sides[1].op == "matmul" and sides[1].args[0].op == "inv":
+            a, (undo, m) = sides[0], sides[1].args
+            g = undo.args[0]
+            witness = undo @ (g @ a - m) - (undo @ g - eye(g.cols)) @ a
+            return self.holds(Fact("zero", witness)) and self.step("algebra", Fact("zero", e), witness)
+        return False
 
     def _reach(self, terms: Sequence[Expr], rewrites: dict[Expr, Expr] | None = None) -> list[Expr]:
         """The subexpressions of `terms`, with each rewritten one standing for its replacement."""
@@ -195,13 +206,16 @@ class Search:
         equations = list(dict.fromkeys(stated + defined))
         if not equations:
             return None
-        if (key := (view, frozenset(equations))) not in self._completions:
-            self._completions[key] = Completion(view, equations, self.scalars("independent"))
-        return self._completions[key]
+        # Rules carry over to the next goal, unless this one fails and leaves them half finished.
+        units = self.scalars("independent")
+        completion = self._completions.pop(view, None)
+        if completion is None or completion.order.nonzero != Order(view, units).nonzero:
+            completion = Completion(view, units)
+        completion.assume(equations)
+        return completion
 
     def by_completion(self, e: Expr, split: bool, effort: int = EFFORT_LIMIT) -> bool:
-        view = self.view(split, simplified=split)
-        completion = self._completion(e, view)
+        completion = self._completion(e, self.view(split, simplified=split))
         blocks = completion and completion.reduce(e, lambda poly: not poly, effort)
         return bool(completion and blocks and self._conclude(completion, e, blocks))
 
@@ -223,6 +237,7 @@ class Search:
         def record(term: Expr, witness: Expr) -> None:
             self.algebra(Fact("zero", term), witness, completion.view)
 
+        self._completions[completion.view] = completion
         parts = [[completion.witness(b.multiples, b.shape, record) for b in row] for row in blocks]
         witness = parts[0][0] if parts[0][0].shape == e.shape else vstack(*(hstack(*row) for row in parts))
         return self.algebra(Fact("zero", e), witness, completion.view)
@@ -231,3 +246,11 @@ class Search:
         if accepted := self.step("given", fact, number(0)):
             self.accept(fact)
         return accepted
+
+
+def _sides(e: Expr) -> tuple[Expr, Expr] | None:
+    """a and b, if `e` is the core of a - b."""
+    if e.op == "plus" and e.args[-1].op == "scale":
+        a, b = e.args[0], e.args[-1].args[1]
+        return (a, b) if (a - b).core is e else None
+    return None

@@ -1,7 +1,6 @@
 """Taking columns out one at a time: Frisch-Waugh-Lovell, Gram-Schmidt, centring and LDLᵀ."""
 
 from derive.algebra import (
-    block,
     column,
     diag,
     equal,

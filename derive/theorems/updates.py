@@ -15,7 +15,7 @@ from derive.algebra import (
     vstack,
 )
 from derive.forms import lines, welford
-from derive.forms.matrices import gram, moments
+from derive.forms.matrices import gram
 from derive.forms.notation import FULL_RANK, X_VARIES, X, n, x, y
 from derive.forms.steps import ACCUMULATE, MERGE
 from derive.theorems.common import DESIGN, LINE, beta, fit
