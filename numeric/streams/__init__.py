@@ -1,0 +1,1 @@
+"""Fits of rows that arrive in chunks, on one machine or many."""

@@ -1,0 +1,1 @@
+"""One fit per window of rows, or per group."""
