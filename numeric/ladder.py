@@ -1,4 +1,7 @@
-"""Climb from the quickest method to the exact one, and stop where the bounds decide everything."""
+"""Climb from the quickest method to the exact one, and stop where the bounds decide everything.
+
+Later rungs are imported when they are reached, since most fits never need them.
+"""
 
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -16,6 +19,9 @@ if TYPE_CHECKING:
 
 ExactCurves = dict[tuple[int, int], list[Any]]  # by member and response
 
+WIDE = 12  # past this many slots, a solve in rationals takes longer than a few more passes
+SWEEP_MEMBERS = 8  # for fewer, the rational solver is quick enough and needs no compiling
+
 
 def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactCurves]:
     """Return a correctly rounded result for each member, in the layout of numeric.layout."""
@@ -24,15 +30,18 @@ def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactC
     if run_pass(table, members, results):
         return results[:count], {}
     results = results[:count]
-    if (
-        model.degree == 1
-        and not model.ridge
-        and not any(block.format.ticks > 1 for block in table.data.x + table.data.y)
-    ):
-        _refine(table, members, results)
+    if model.degree == 1 and not model.ridge:
+        if all(block.format.ticks <= 1 for block in table.data.x + table.data.y):  # then residuals are exact
+            refine(table, members, results)
+            if table.k > WIDE:
+                settle_aliases(table, members, results)
+        if table.k <= WIDE and len(chosen := undecided(table, results)) >= SWEEP_MEMBERS:
+            from numeric.cpu.exact_batches import sweep_batch
+
+            sweep_batch(table, members[chosen], swept := results[chosen])
+            results[chosen] = swept
     curves: ExactCurves = {}
-    undecided = (records(table, results)[..., STATUS] != DECIDED).any(axis=1) | (results[:, SUSPECT] != 0)
-    for index in np.flatnonzero(undecided).tolist():
+    for index in undecided(table, results).tolist():
         from numeric.cpu.exact import exact_moments
         from numeric.exact.solve import solve_exactly
 
@@ -41,19 +50,35 @@ def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactC
     return results, curves
 
 
-def _refine(table: Table, members: np.ndarray, results: np.ndarray) -> None:
+def undecided(table: Table, results: np.ndarray) -> np.ndarray:
+    open_responses = records(table, results)[..., STATUS] != DECIDED
+    return np.flatnonzero(open_responses.any(axis=1) | (results[:, SUSPECT] != 0))
+
+
+def refine(table: Table, members: np.ndarray, results: np.ndarray) -> None:
     """Fit the residuals of the first answer, which settles perfect fits and most true zeros."""
-    chosen = np.flatnonzero((records(table, results)[..., STATUS] == REFINE).any(axis=1))
-    if len(chosen):
-        refined = results[np.resize(chosen, padded(len(chosen)))]
+    wanted = (records(table, results)[..., STATUS] == REFINE).any(axis=1)
+    if len(chosen := np.flatnonzero(wanted & ((results[:, SUSPECT] == 0) | (table.k > WIDE)))):
+        refined = results[chosen.take(np.arange(padded(len(chosen))), mode="clip")]
         run_pass(table, members[chosen], refined, refining=True)
         results[chosen] = refined[: len(chosen)]
 
 
+def settle_aliases(table: Table, members: np.ndarray, results: np.ndarray) -> None:
+    from numeric.aliasing import confirm_aliases
+
+    decided = (records(table, results)[..., STATUS] == DECIDED).all(axis=1)
+    for index in np.flatnonzero(decided & (results[:, SUSPECT] != 0)):
+        with np.errstate(all="ignore"):
+            confirm_aliases(table, members[index], results[index])
+
+
 def solve_moments(moments: "ExactMoments", model: Model, roundoffs: list[Fraction]) -> Solution:
     """The fit of one response from its exact moments. `roundoffs` has one entry per slot before k."""
+    from numeric.exact.rounded_moments import solve_rounded
     from numeric.exact.solve import solve_exactly
 
-    result, curves = solve_exactly(moments, model, roundoffs)
+    result = solve_rounded(moments, model, roundoffs) if moments.k > WIDE and model.degree == 1 else None
+    result, curves = solve_exactly(moments, model, roundoffs) if result is None else (result, {})
     start = record_start(moments.k, model.statistics, 0)
     return unpack(result[:start], result[start:], moments.k, model.degree, curves)

@@ -6,35 +6,78 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
+from numba.core import compiler, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.registry import CPUDispatcher
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
-# Kernels get addresses and never own an array, so they need no reference counting.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _PACKAGE = Path(__file__).parents[1]
 _SHARED_SOURCES = ("arithmetic.py", "layout.py", "solver.py", "generated/steps.py")
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function for Python to call. It releases the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Kernels never own an array, so they need no reference counting.
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
 
 
-def routine(function: Callable[..., Any]) -> Any:
-    """A compiled function for kernels to call. Called from Python, it would crash."""
-    return _Routine(function, targetoptions={"nopython": True, "no_cpython_wrapper": True, **_OPTIONS})
+def declare(function: Any, signature: Callable[..., Any]) -> None:
+    """Tell Numba how `function` is typed: `signature(*types)` gives a signature, or None."""
+
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            return signature(*map(types.unliteral, arguments))
+
+    infer_global(function, types.Function(Template))
 
 
-class _Routine(CPUDispatcher):
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        # Otherwise each constant argument would compile another copy.
-        return super().get_call_template([numba.types.unliteral(kind) for kind in arguments], keywords)
+def routine(function: Function) -> Function:
+    """Let kernels call a function, with positional arguments.
+
+    A nested `njit` function is optimised and assembled at every level of the call tree. This one is only
+    translated, and optimised once inside each kernel, which halves the time of the first call.
+    """
+
+    @functools.cache
+    def translated(*arguments: Any) -> Any:
+        flags, target = compiler.Flags(), cpu_target.target_context
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.error_model = "numpy"
+        library = _LinkedOnly(target.codegen(), function.__name__)
+        with ConfigStack().enter(flags):
+            return compiler.compile_extra(
+                cpu_target.typing_context, target, function, arguments, None, flags, {}, library
+            )
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = translated(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, result.signature, arguments)
+
+    declare(function, lambda *arguments: translated(*arguments).signature)
+    lower_builtin(function, types.VarArg(types.Any))(call)
+    return function
+
+
+class _LinkedOnly(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @functools.cache

@@ -9,10 +9,10 @@ from typing import Any
 from numeric.arithmetic import fma, where
 from numeric.cpu.compiler import kernel, routine
 from numeric.cpu.lanes import LANES, integer_sum, lane_max, lane_sum, larger, nearest, power_of_two, spread
-from numeric.cpu.loading import BLOCK_ROWS, INFINITY, load_block, plane_pitch, screen_block
+from numeric.cpu.loading import BLOCK_ROWS, INFINITY, load_block, longest, plane_pitch, screen_block
 from numeric.cpu.memory import address, allocate, integers, release, vectors
 from numeric.generated.steps import merge
-from numeric.layout import DEGREE, DROP, RESPONSES, SLOTS, START, STOP, WEIGHTED
+from numeric.layout import DEGREE, DROP, MEMBER_SIZE, RESPONSES, SLOTS, START, STOP, WEIGHTED
 
 DIGIT_BITS = 24
 BASE = 2.0**DIGIT_BITS
@@ -21,30 +21,35 @@ EXPONENT, DIGITS, PLANE, GRID_SIZE = range(4)
 
 
 @kernel
-def find_extents(layout: Any, member: Any, extents: Any) -> float:
-    """Fill in each slot's largest and smallest non-zero magnitude. Return the rows that count, or NaN."""
-    table, rows = integers(address(layout)), member[STOP] - member[START]
-    slots, pitch = table[SLOTS] + table[RESPONSES], plane_pitch(rows)
+def find_extents(layout: Any, members: Any, extents: Any, counts: Any) -> None:
+    """Find each slot's largest and smallest non-zero magnitude, and each member's rows that count.
+
+    A count is NaN if the member has a value that is not allowed.
+    """
+    table = integers(address(layout))
+    slots, pitch = table[SLOTS] + table[RESPONSES], plane_pitch(longest(members))
     handle, planes = allocate(2 * slots * pitch)
-    block, wide, used = (planes, pitch, slots * pitch), False, 0.0
+    block, wide = (planes, pitch, slots * pitch), False
     for slot in range(slots):
         extents[slot, 0], extents[slot, 1] = 0.0, INFINITY
-    for first in range(member[START], member[STOP], BLOCK_ROWS):
-        length = min(BLOCK_ROWS, member[STOP] - first)
-        count = (length + LANES - 1) // LANES
-        wide = load_block(table, integers(address(member)), first, 1, length, block, wide)
-        used += screen_block(table, slots, count, block) if table[WEIGHTED] or table[DROP] else length
-        for slot in range(1 - table[WEIGHTED], slots):
-            largest, smallest, check = spread(0.0), spread(INFINITY), spread(0.0)
-            for index in range(count):
-                size = abs(vectors(planes + slot * pitch)[index])
-                largest, check = larger(size, largest), fma(size, 0.0, check)
-                smallest = where((size > 0.0) & (size < smallest), size, smallest)
-            used += lane_sum(check)
-            extents[slot, 0] = larger(lane_max(largest), extents[slot, 0])
-            extents[slot, 1] = -larger(lane_max(-smallest), -extents[slot, 1])
+    for which in range(len(members)):
+        member, used = integers(address(members) + which * MEMBER_SIZE * 8), 0.0
+        for first in range(member[START], member[STOP], BLOCK_ROWS):
+            length = min(BLOCK_ROWS, member[STOP] - first)
+            count = (length + LANES - 1) // LANES
+            wide = load_block(table, member, first, 1, length, block, wide)
+            used += screen_block(table, slots, count, block) if table[WEIGHTED] or table[DROP] else length
+            for slot in range(1 - table[WEIGHTED], slots):
+                largest, smallest, check = spread(0.0), spread(INFINITY), spread(0.0)
+                for index in range(count):
+                    size = abs(vectors(planes + slot * pitch)[index])
+                    largest, check = larger(size, largest), fma(size, 0.0, check)
+                    smallest = where((size > 0.0) & (size < smallest), size, smallest)
+                used += lane_sum(check)
+                extents[slot, 0] = larger(lane_max(largest), extents[slot, 0])
+                extents[slot, 1] = -larger(lane_max(-smallest), -extents[slot, 1])
+        counts[which] = used
     release(handle)
-    return used
 
 
 @routine
@@ -140,15 +145,15 @@ def _add_products(
 
 
 @kernel
-def sum_digits(layout: Any, member: Any, grids: Any, bins: Any) -> None:
-    """Add the products of each slot r with the slots before min(r, k), then with itself, to their bins.
+def sum_digits(layout: Any, members: Any, grids: Any, bins: Any) -> None:
+    """Add the products of each slot r with the slots before min(r, k), then with itself, to each member's bins.
 
     `grids` has a row per slot and, with weights, a second set for the weighted columns. A product takes as
     many bins as its factors have digits together.
     """
-    table, rows = integers(address(layout)), member[STOP] - member[START]
+    table = integers(address(layout))
     k, weighted = table[SLOTS], table[WEIGHTED]
-    slots, pitch = k + table[RESPONSES], plane_pitch(rows)
+    slots, pitch = k + table[RESPONSES], plane_pitch(longest(members))
     low, left, digit_planes = slots * pitch, slots * weighted, grids[-1, PLANE] + grids[-1, DIGITS]
     handle, planes = allocate(2 * low + (digit_planes + 1) * pitch + 16 * len(grids))
     block, wide, digits = (planes, pitch, low), False, planes + 2 * low
@@ -157,28 +162,30 @@ def sum_digits(layout: Any, member: Any, grids: Any, bins: Any) -> None:
     integers(spans)[1] = 1
     for index in range(pitch // 64):
         vectors(digits)[index] = 1.0
-    for first in range(member[START], member[STOP], BLOCK_ROWS):
-        length = min(BLOCK_ROWS, member[STOP] - first)
-        count = (length + LANES - 1) // LANES
-        wide = load_block(table, integers(address(member)), first, 1, length, block, wide)
-        if weighted or table[DROP]:
-            screen_block(table, slots, count, block)
-        for slot in range(1 - weighted, slots):
-            if 1 < slot <= table[DEGREE]:
-                _multiply(grids, spans, slot, slot - 1, 1, count, digits, pitch)
-            else:
-                row = slot if slot else left
-                grid, span = integers(address(grids) + row * GRID_SIZE * 8), integers(spans + 16 * row)
-                _cut(planes + slot * pitch, low, count, wide, grid, digits, pitch, span)
-            if weighted and slot:
-                _multiply(grids, spans, left + slot, slot, left, count, digits, pitch)
-        place = address(bins)
-        for r in range(slots):
-            a, a_span = digits + grids[left + r, PLANE] * pitch, integers(spans + 16 * (left + r))
-            for column in range(min(r, k) + 1):
-                c = r if column == k else column
-                if r or weighted:
-                    b, b_span = digits + grids[c, PLANE] * pitch, integers(spans + 16 * c)
-                    _add_products(integers(place), a, a_span, b, b_span, count, pitch, blank)
-                place += 8 * (grids[left + r, DIGITS] + grids[c, DIGITS])
+    for which in range(len(members)):
+        member = integers(address(members) + which * MEMBER_SIZE * 8)
+        for first in range(member[START], member[STOP], BLOCK_ROWS):
+            length = min(BLOCK_ROWS, member[STOP] - first)
+            count = (length + LANES - 1) // LANES
+            wide = load_block(table, member, first, 1, length, block, wide)
+            if weighted or table[DROP]:
+                screen_block(table, slots, count, block)
+            for slot in range(1 - weighted, slots):
+                if 1 < slot <= table[DEGREE]:
+                    _multiply(grids, spans, slot, slot - 1, 1, count, digits, pitch)
+                else:
+                    row = slot if slot else left
+                    grid, span = integers(address(grids) + row * GRID_SIZE * 8), integers(spans + 16 * row)
+                    _cut(planes + slot * pitch, low, count, wide, grid, digits, pitch, span)
+                if weighted and slot:
+                    _multiply(grids, spans, left + slot, slot, left, count, digits, pitch)
+            place = address(bins) + which * bins.strides[0]
+            for r in range(slots):
+                a, a_span = digits + grids[left + r, PLANE] * pitch, integers(spans + 16 * (left + r))
+                for column in range(min(r, k) + 1):
+                    c = r if column == k else column
+                    if r or weighted:
+                        b, b_span = digits + grids[c, PLANE] * pitch, integers(spans + 16 * c)
+                        _add_products(integers(place), a, a_span, b, b_span, count, pitch, blank)
+                    place += 8 * (grids[left + r, DIGITS] + grids[c, DIGITS])
     release(handle)

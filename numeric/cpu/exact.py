@@ -1,6 +1,8 @@
 """Lay out the digit grids, run the exact kernels, and turn their bins into rationals."""
 
+import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -17,33 +19,48 @@ from numeric.layout import START, STOP
 Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of digits, ticks per second
 
 
-def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> ExactMoments:
-    """The moments of one member. A value that is not allowed raises; `first_row` is added to its row."""
-    k, slots = table.k, table.k + table.responses
-    start, rows = member.item(START), member.item(STOP) - member.item(START)
-    workers = thread_count(table, 4 * rows)
-    parts = [member.copy() for _ in range(workers)]
-    for index, part in enumerate(parts):
-        part[START], part[STOP] = start + rows * index // workers, start + rows * (index + 1) // workers
+class DigitSums(NamedTuple):
+    counts: np.ndarray  # per member
+    bins: np.ndarray  # per member
+    grids: list[Grid]  # per slot; with weights, again for the weighted columns
+    factors: list[list[tuple[Grid, Grid]]]  # of each product, in the order of the bins
 
-    extents = np.empty((workers, slots, 2))
-    count = sum(
-        threads.run(lambda i: find_extents(table.layout, parts[i], extents[i]), range(workers), workers)
+
+def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: int = 0) -> DigitSums:
+    """Sum all members on the same grids. A value that is not allowed raises, with `first_row` added to its row."""
+    k, slots = table.k, table.k + table.responses
+    shares = [
+        np.s_[len(members) * index // workers : len(members) * (index + 1) // workers]
+        for index in range(workers)
+    ]
+    extents, counts = np.empty((workers, slots, 2)), np.empty(len(members))
+    threads.run(
+        lambda i: find_extents(table.layout, members[shares[i]], extents[i], counts[shares[i]]),
+        range(workers),
+        workers,
     )
-    if math.isnan(count):
+    if math.isnan(counts.sum()):
         check_values(table.whole, table.model.drop, first_row)
         raise RuntimeError("The input changed while it was being read. Fit a copy.")
     grids = _grids(table, extents[..., 0].max(axis=0).tolist(), extents[..., 1].min(axis=0).tolist())
-    planes = np.cumsum([0, *(digits for _, digits, _ in grids)]).tolist()
+    planes = itertools.accumulate((digits for _, digits, _ in grids), initial=0)
     layout = np.array([(*grid[:2], plane) for grid, plane in zip(grids, planes, strict=False)])
     factors = [[(grids[r - slots], grids[c]) for c in (*range(min(r, k)), r)] for r in range(slots)]
-
-    bins = np.zeros((workers, sum(a[1] + b[1] for row in factors for a, b in row)), np.int64)
-    threads.run(lambda i: sum_digits(table.layout, parts[i], layout, bins[i]), range(workers), workers)
-    products = _rationals(bins.sum(axis=0), factors)
+    bins = np.zeros((len(members), sum(a[1] + b[1] for row in factors for a, b in row)), np.int64)
+    threads.run(lambda share: sum_digits(table.layout, members[share], layout, bins[share]), shares, workers)
     if not table.data.weights:
-        products[0][0] = fmpq(int(count))
-    return ExactMoments(int(count), k, products)
+        bins[:, 0] = counts
+    return DigitSums(counts, bins, grids, factors)
+
+
+def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> ExactMoments:
+    start, rows = member.item(START), member.item(STOP) - member.item(START)
+    workers = thread_count(table, 4 * rows)
+    edges = [start + rows * index // workers for index in range(workers + 1)]
+    parts = member[None].repeat(workers, axis=0)
+    parts[:, START], parts[:, STOP] = edges[:-1], edges[1:]
+    counts, bins, _, factors = digit_sums(table, parts, workers, first_row)
+    return ExactMoments(int(counts.sum()), table.k, _rationals(bins.sum(axis=0), factors))
 
 
 def _grids(table: Table, largest: list[float], smallest: list[float]) -> list[Grid]:

@@ -11,10 +11,10 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import default_manager
-from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
 from numeric import arithmetic
+from numeric.cpu.compiler import declare
 from numeric.generated import steps
 
 LANES = 8
@@ -124,18 +124,6 @@ def _signature(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     builder = ir.IRBuilder(ir.Function(ir.Module(), ir.FunctionType(DOUBLE, []), "f").append_basic_block())
     blanks = [_wrap(builder, default_manager[kind].get_value_type()(ir.Undefined)) for kind in arguments]
     return _numba_type(function(*blanks))(*arguments)
-
-
-def declare(function: Any, signature: Callable[..., Any]) -> None:
-    """Tell Numba how `function` is typed: `signature(*types)` gives a signature, or None."""
-
-    class Template(AbstractTemplate):
-        key = staticmethod(function)
-
-        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
-            return signature(*map(types.unliteral, arguments))
-
-    infer_global(function, types.Function(Template))
 
 
 def _register(function: Any, applies: Callable[[Any], bool], *patterns: tuple[Any, ...], body: Any) -> None:

@@ -26,6 +26,8 @@ from numeric.layout import (
     SLOTS,
     SOURCE_SIZE,
     SOURCES,
+    START,
+    STOP,
     TABLE_HEADER,
     W_OFFSET,
     X_OFFSET,
@@ -105,8 +107,16 @@ copy_column = builtin(types.none, _copy)  # (kind, source, stride, rows, target,
 
 
 @routine
+def longest(members: Any) -> int:
+    rows = 0
+    for index in range(len(members)):
+        rows = max(rows, members[index, STOP] - members[index, START])
+    return rows
+
+
+@routine
 def plane_pitch(rows: int) -> int:
-    """Room for a block and one spare line. An odd number of lines spreads the planes over the cache's sets."""
+    """Room for a block and a spare line. An odd number of lines spreads the planes over the cache's sets."""
     return ((min(rows, BLOCK_ROWS) + LANES - 1) // LANES + 1 | 1) * 64
 
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import lower_builtin, models, register_jitable, register_model
+from numba.extending import lower_builtin, models, register_model
 
 from numeric import layout
-from numeric.cpu.compiler import routine
-from numeric.cpu.lanes import INT32, INT64, LANES, VECTOR, declare, repeated
+from numeric.cpu.compiler import declare, routine
+from numeric.cpu.lanes import INT32, INT64, LANES, VECTOR, repeated
 
 _ADDRESS_AND_STRIDE = ir.ArrayType(INT64, 2)
 
-register_jitable(_nrt=False)(layout.moment_row)
-register_jitable(_nrt=False)(layout.record_start)
+routine(layout.moment_row)
+routine(layout.record_start)
 
 
 class View(types.Type):

@@ -35,6 +35,14 @@ from numeric.layout import (
 )
 
 traced(solver.rounds_to_high)
+for _part in (
+    solver.project,
+    solver.unshift,
+    solver.factorise,
+    solver.solve_response,
+    solver.write_statistics,
+):
+    routine(_part)
 solve = routine(solver.solve)
 
 

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from numeric.exact.long_floats import Whitener, long_floats
 from numeric.exact.moments import ExactMoments
 from numeric.exact.rounding import rational
+
+EXACT_SLOTS = 24  # up to here, an exact solve for each column is quick
 
 
 class Projection(NamedTuple):
@@ -42,11 +45,35 @@ def rounding_allowances(moments: ExactMoments, roundoffs: list[Fraction]) -> lis
 
 
 def factorise(moments: ExactMoments, slots: range, roundoffs: list[Fraction]) -> dict[int, Projection]:
-    """The projection of each slot that is kept."""
+    """The projection of each slot that is kept. Which slots those are is exact; the values may be rounded."""
     allowances = rounding_allowances(moments, roundoffs)
+    if len(slots) > EXACT_SLOTS:
+        with long_floats():
+            whitener = Whitener(moments)
+            kept = _keep_columns(moments, slots, allowances, whitener)
+            if whitener.is_accurate():
+                return kept
+    return _keep_columns(moments, slots, allowances, None)
+
+
+def _keep_columns(
+    moments: ExactMoments, slots: range, allowances: list[fmpq], whitener: Whitener | None
+) -> dict[int, Projection]:
     kept: dict[int, Projection] = {}
     for slot in slots:
-        (projection,) = project(moments, list(kept), [slot])
-        if projection.residual > alias_threshold(allowances, slot, projection.coefficients):
-            kept[slot] = projection
+        projection = _clearly_kept(whitener, allowances, slot) if whitener else None
+        if projection is None:
+            (projection,) = project(moments, list(kept), [slot])
+            if projection.residual <= alias_threshold(allowances, slot, projection.coefficients):
+                continue
+        kept[slot] = projection
+        if whitener:
+            whitener.append(slot, *projection)
     return kept
+
+
+def _clearly_kept(whitener: Whitener, allowances: list[fmpq], slot: int) -> Projection | None:
+    coefficients, residual = whitener.estimate(slot)
+    floor = whitener.moments.product(slot, slot) / 2**200
+    clear = residual > max(floor, 2 * alias_threshold(allowances, slot, coefficients))
+    return Projection(coefficients, residual) if clear else None

@@ -119,6 +119,6 @@ def _pairs_suffice(moments: ExactMoments, slot: int, curve: list[fmpq], centre: 
                 a * b * moments.product(i, j) for i, a in enumerate(power) for j, b in enumerate(power)
             )
         magnitudes = (abs(number.p.bit_length() - number.q.bit_length()) for number in (value, norm, size))
-        if max(magnitudes) > 800 or value * value * norm > size * 2**80:
+        if max(magnitudes) > 800 or value * value * norm > size * 2**112:
             return False
     return True

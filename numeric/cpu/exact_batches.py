@@ -1,0 +1,45 @@
+"""Send undecided members through the compiled exact solve, in chunks."""
+
+import math
+
+import numpy as np
+
+from numeric.cpu import threads
+from numeric.cpu.digits import DIGIT_BITS
+from numeric.cpu.exact import digit_sums
+from numeric.cpu.long_numbers import REACH
+from numeric.cpu.passes import thread_count
+from numeric.cpu.sweeps import sweep_members
+from numeric.cpu.table import Table
+from numeric.layout import START, STOP
+
+CHUNK_PRODUCTS = 2**14
+
+
+def sweep_batch(table: Table, members: np.ndarray, results: np.ndarray) -> None:
+    """Overwrite `results`, for a model of degree 1 without ridge. Some may stay undecided."""
+    step = max(1, CHUNK_PRODUCTS // (table.k * (table.k + table.responses)))
+    workers = thread_count(table, 4 * int((members[:, STOP] - members[:, START]).sum()), 40 * len(members))
+    step = min(step, -(-len(members) // workers))
+
+    def sweep_chunk(first: int) -> None:
+        chunk = np.s_[first : first + step]
+        counts, bins, grids, _ = digit_sums(table, members[chunk])
+        reach = DIGIT_BITS * REACH
+        if any(
+            exponent < -reach or exponent + DIGIT_BITS * digits > reach - 60 for exponent, digits, _ in grids
+        ):
+            return
+        # Counting every column in the finest tick makes times whole numbers, and only scales the weights.
+        unit = max(ticks for _, _, ticks in grids)
+        scales = np.array([math.ldexp(unit // ticks, exponent) for exponent, _, ticks in grids])
+        digits = np.array([digits for _, digits, _ in grids])
+        # An entry spans twice the widest grid, plus carries and scales. A minor has k + 1 such factors, and
+        # the product of two minors is the longest number.
+        room = 2 * (table.k + 2) * (2 * int(digits.max()) + 12) + 2 * REACH
+        statistics = table.model.statistics
+        sweep_members(
+            table.layout, counts, bins, digits, scales, float(unit), room, results[chunk], statistics
+        )
+
+    threads.run(sweep_chunk, range(0, len(members), step), workers)
