@@ -1,0 +1,72 @@
+"""The bounds that the certificates rest on, each against exact arithmetic."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from numeric.cpu.passes import member_moments
+from numeric.cpu.table import Table
+from numeric.generated import steps
+from numeric.inputs.data import prepare
+from numeric.layout import ROW_EXTRAS, SHIFT, SPREAD
+from numeric.model import Model
+from numeric.testing import datasets
+
+U = Fraction(1, 2**53)
+FLOATS = st.builds(np.ldexp, st.floats(1, 2) | st.floats(-2, -1), st.integers(-60, 60)).map(float)
+LOWS = st.floats(2**-40, 1) | st.floats(-1, -(2**-40)) | st.just(0.0)
+PAIRS = st.builds(lambda high, low: (high, low * abs(high) * 2.0**-53), FLOATS, LOWS)
+
+
+def value(parts):
+    return sum(map(Fraction, parts))
+
+
+@given(PAIRS, PAIRS, PAIRS, st.booleans())
+def test_pair_steps(a, b, c, cancelling):
+    if cancelling:
+        a = steps.product(b, c)[0], 0.0
+    A, B, C = map(value, (a, b, c))
+    for result, exact, scale in [
+        (steps.merge(a, b), A + B, abs(A) + abs(B)),
+        (steps.eliminate(a, b, c), A - B * C, abs(A) + abs(B * C)),
+        (steps.product(a, b), A * B, abs(A * B)),
+        (steps.quotient(a, b), A / B, abs(A / B)),
+    ]:
+        assert abs(value(result) - exact) <= 16 * U**2 * scale
+        assert result[0] + result[1] == result[0]
+
+
+@given(st.lists(st.tuples(FLOATS, FLOATS), max_size=8))
+def test_tracked_steps_account_for_all_that_they_lose(terms):
+    products, sums = (0.0,) * 4, (0.0,) * 3
+    for a, b in terms:
+        products, sums = steps.accumulate_tracked(products, a, b), steps.merge_tracked(sums, (a, b))
+    exact = sum(Fraction(a) * Fraction(b) for a, b in terms), sum(map(value, terms))
+    for (*parts, slack), truth in zip((products, sums), exact, strict=True):
+        assert abs(value(parts) - truth) <= Fraction(slack) * (1 + 32 * U)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@given(data=datasets(rows=st.integers(1, 40) | st.just(600), predictors=1))
+def test_moments_lie_within_their_stated_error(data, weighted):
+    weights = np.random.default_rng(0).random(len(data.y)) if weighted else None
+    table = Table(prepare(*data, weights), Model())
+    moments = member_moments(table, table.members())[0]
+    epsilon, rows = Fraction(moments[1]), moments[2:].reshape(3, 2 + ROW_EXTRAS, 2)
+    stored = np.column_stack((np.ones(len(data.y)), *data)).T.tolist()
+    z = np.array(
+        [
+            [Fraction(v) - value(row[2 + SHIFT]) for v in column]
+            for column, row in zip(stored, rows, strict=True)
+        ]
+    )
+    gram = z * (np.array(list(map(Fraction, weights))) if weighted else 1) @ z.T
+    assert epsilon < 2**-88
+    for a in range(3):
+        assert abs(value(rows[a, 0]) - gram[a, 0]) <= Fraction(rows[a, 2 + SPREAD, 0]) * (1 + 64 * U)
+        for b in range(a + 1):
+            assert (value(rows[a, b]) - gram[a, b]) ** 2 <= epsilon**2 * gram[a, a] * gram[b, b]

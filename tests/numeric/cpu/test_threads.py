@@ -1,0 +1,73 @@
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import numeric
+from numeric.cpu import passes, threads
+from numeric.testing import awkward_datasets, datasets, make_dataset
+from tests.numeric.agreement import assert_exact
+
+LARGE = make_dataset(300_000, 4, offset=100.0, seed=10)
+
+
+def large_fit(_=None):
+    return numeric.fit(*LARGE).params.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+@given(datasets() | awkward_datasets(), st.integers(2, 7))
+def test_any_number_of_threads_gives_the_exact_answer(data, count):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passes, "THREAD_WORK", 1)
+        patch.setattr(threads, "thread_limit", lambda: count)
+        assert_exact(numeric.fit(*data), *data)
+        assert_exact(numeric.fit(np.stack([data.x] * 3), data.y), *data, member=2)
+
+
+def test_concurrent_callers():
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(large_fit, range(24))) == {large_fit()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_worker_after_a_fit_in_the_parent():
+    expected = large_fit()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(large_fit).get(timeout=60) == expected
+
+
+def test_the_callers_limit_is_respected(monkeypatch):
+    expected = large_fit()
+    monkeypatch.setattr(threads, "_pool", None)  # using it would now fail
+    with threadpoolctl.threadpool_limits(1):
+        assert large_fit() == expected
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "get_num_threads", lambda: 1)
+        assert large_fit() == expected
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert large_fit() == expected
+
+
+def test_an_error_in_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        threads.run(lambda task: 1 / task, range(40, -1, -1), 3)
+
+
+def test_a_later_process_reuses_the_kernels_and_imports_no_torch():
+    numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
+    script = """
+import sys, numeric
+from numeric.cpu.passes import solve_singly, sum_moments
+numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
+assert not sum_moments.stats.cache_misses and not solve_singly.stats.cache_misses
+assert not {"torch", "sympy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

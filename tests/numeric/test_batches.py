@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import numeric
+from numeric import batches
+from tests.numeric.agreement import assert_exact
+
+RANDOM = np.random.default_rng(6)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+@pytest.mark.parametrize(
+    ("x_batch", "y_batch", "w_batch"),
+    [
+        ((3,), (3,), None),
+        ((), (5,), None),
+        ((2, 1), (2, 5), ()),
+        ((1, 3), (4, 1), None),
+        ((3,), (), (2, 1)),
+        ((), (2, 3), (3,)),
+    ],
+)
+def test_leading_dimensions_broadcast(x_batch, y_batch, w_batch, degree, monkeypatch):
+    monkeypatch.setattr(batches, "RESPONSE_VALUES", 1)  # several chunks of responses
+    x, y = 100 + RANDOM.random((*x_batch, 9, 1)), RANDOM.random((*y_batch, 9))
+    weights = None if w_batch is None else RANDOM.random((*w_batch, 9))
+    fit = numeric.fit(x, y, weights=weights, degree=degree)
+    shape = np.broadcast_shapes(x_batch, y_batch, w_batch or ())
+    assert fit.cov.shape == (*shape, degree + 1, degree + 1)
+    for index in np.ndindex(shape):
+        own_x, own_y = np.broadcast_to(x, (*shape, 9, 1))[index], np.broadcast_to(y, (*shape, 9))[index]
+        own_weights = None if weights is None else np.broadcast_to(weights, (*shape, 9))[index]
+        exact = assert_exact(fit, own_x, own_y, index, weights=own_weights, degree=degree)
+        np.testing.assert_allclose(fit.predict(x)[index], exact.predict(own_x), rtol=1e-13)
+        np.testing.assert_allclose(fit.cov[index], exact.cov, rtol=1e-9)
+
+
+def test_a_shared_x_is_factorised_once(monkeypatch):
+    calls = []
+    solve = batches.solve_members
+    monkeypatch.setattr(batches, "solve_members", lambda *given: calls.append(len(given[1])) or solve(*given))
+    x, y = RANDOM.random((30, 4)), RANDOM.random((100, 30))
+    y[7], y[8] = 2 * x[:, 1], 0.25
+    for shared in (x, np.broadcast_to(x, (100, 30, 4))):
+        fit = numeric.fit(shared, y)
+        for index in (0, 7, 8, 99):
+            assert_exact(fit, x, y[index], index)
+    assert calls == [1, 1]
+
+
+def test_chunks_of_responses_keep_their_own_centres(monkeypatch):
+    monkeypatch.setattr(batches, "RESPONSE_VALUES", 1)
+    x, y = 50 + RANDOM.random(12) ** 3, RANDOM.random((14, 12))
+    y[9] *= 1e-300  # only its chunk reaches the exact rung
+    fit = numeric.fit(x, y, degree=2)
+    for index in (0, 8, 9, 13):
+        exact = assert_exact(fit, x, y[index], index, degree=2)
+        np.testing.assert_allclose(fit.predict(x)[index], exact.predict(x), rtol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "datetime64[ms]"])
+def test_each_response_drops_its_own_rows(dtype):
+    x, y = RANDOM.random(10), RANDOM.integers(-99, 99, (3, 10)).astype(dtype)
+    y[1, 4] = y[2, :2] = None
+    fit = numeric.fit(x, y, missing="drop")
+    for index in range(3):
+        assert_exact(fit, x, y[index], index, missing="drop")
+    assert fit.n.tolist() == [10, 9, 8]
+
+
+@pytest.mark.parametrize("members", [4, 200])
+def test_a_bad_member_spoils_no_other(members):
+    x, y = RANDOM.random((members, 8, 2)), RANDOM.random((members, 8))
+    x[0, :, 1], y[1], x[2] = 2 * x[0, :, 0], np.nan, x[2] * 1e300
+    with pytest.warns(numeric.AliasedWarning, match=f"in 1 of {members} fits: 'x1'") as caught:
+        fit = numeric.fit(x, y, missing="drop")
+    assert len(caught) == 1
+    for index in range(4):
+        assert_exact(fit, x[index], y[index], index, missing="drop")
+    assert np.isnan(fit.predict(x)).all(axis=1).tolist() == [index == 1 for index in range(members)]
+
+
+def test_a_frame_holds_one_response_per_column():
+    x, y = RANDOM.random(9), pd.DataFrame({"a": RANDOM.random(9), "b": RANDOM.integers(0, 9, 9)})
+    fit = numeric.fit(x, y)
+    for index, name in enumerate(y):
+        assert_exact(fit, x, y[name].to_numpy(), index)
+    assert fit.responses == ["a", "b"]
+    assert fit.residuals(x, y).shape == (2, 9)
+
+
+def test_an_empty_batch():
+    assert numeric.fit(np.ones((0, 5, 2)), np.ones((0, 5))).params.shape == (0, 3)

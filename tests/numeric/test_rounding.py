@@ -1,0 +1,163 @@
+"""The promises of `fit`, and each rung of its ladder alone, against exact arithmetic.
+
+For the long run: pytest tests/numeric/test_rounding.py --hypothesis-profile=long
+"""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import numeric
+from numeric import ladder
+from numeric.cpu.exact import exact_moments
+from numeric.cpu.exact_batches import sweep_batch
+from numeric.cpu.passes import padded, run_pass
+from numeric.cpu.table import Table
+from numeric.exact.solve import solve_exactly
+from numeric.inputs.data import prepare
+from numeric.layout import STATUS, record_start
+from numeric.model import Model
+from numeric.solution import unpack
+from numeric.testing import awkward_datasets, datasets, make_dataset, powers_of_ten, weights
+from tests.numeric.agreement import assert_exact
+
+pytestmark = pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+
+DTYPES = st.sampled_from(["float64", "float64", "float32", "float16", "int64"])
+ANY_DATA = datasets(dtype=DTYPES) | awkward_datasets()
+
+
+@st.composite
+def problems(draw, data=ANY_DATA, plain=False):
+    x, y = draw(data)
+    options = {"intercept": draw(st.sampled_from([True, True, False]))}
+    if not draw(st.integers(0, 2)):
+        options["weights"] = draw(weights(len(y)))
+        assume(options["weights"].any())
+    if not plain and x.shape[1] == 1:
+        options["degree"] = draw(st.sampled_from([1, 1, 2, 3, 6]))
+    if not plain and draw(st.integers(0, 4)) == 4:
+        options["ridge"] = draw(powers_of_ten(-12, 6))
+    return x, y, options
+
+
+@given(problems(), st.booleans())
+def test_fit_is_exact(problem, statistics):
+    x, y, options = problem
+    assert_exact(numeric.fit(x, y, statistics=statistics, **options), x, y, statistics=statistics, **options)
+
+
+@given(problems(), st.randoms(use_true_random=False))
+def test_order_of_rows_does_not_matter(problem, random):
+    x, y, options = problem
+    order = random.sample(range(len(y)), len(y))
+    shuffled = {name: value[order] if name == "weights" else value for name, value in options.items()}
+    expected = numeric.fit(x, y, **options).params
+    assert numeric.fit(x[order], y[order], **shuffled).params.tobytes() == expected.tobytes()
+
+
+@given(problems(datasets(rows=st.integers(500, 1600), predictors=st.integers(1, 3), dtype=DTYPES)))
+def test_several_blocks_of_rows(problem):
+    x, y, options = problem
+    assert_exact(numeric.fit(x, y, **options), x, y, **options)
+
+
+@given(problems())
+def test_predictions_belong_to_the_unrounded_solution(problem):
+    x, y, options = problem
+    options.pop("weights", None)  # a row of tiny weight may lie anywhere
+    fit = numeric.fit(x, y, **options)
+    exact = assert_exact(fit, x, y, **options)
+    scale = float(np.abs(y.astype(float)).max())
+    np.testing.assert_allclose(fit.predict(x), exact.predict(x), rtol=1e-13, atol=1e-13 * scale)
+    np.testing.assert_allclose(fit.residuals(x, y), exact.residuals(x, y), rtol=1e-13, atol=1e-13 * scale)
+
+
+@given(st.data(), st.integers(1, 3), st.integers(1, 9))
+def test_batches_are_exact(data, predictors, rows):
+    members = data.draw(
+        st.lists(awkward_datasets(rows=rows, predictors=predictors, dtype="float64"), min_size=1, max_size=3)
+    )
+    x, y = (np.tile(np.stack(parts), (70, *[1] * parts[0].ndim)) for parts in zip(*members, strict=True))
+    fit = numeric.fit(x, y)
+    for index, member in enumerate(members):
+        assert_exact(fit, *member, member=index - len(members))
+
+
+def first_pass(table, members, results):
+    run_pass(table, members, results)
+
+
+def refinement(table, members, results):
+    """Forced, also where the first pass was enough."""
+    run_pass(table, members, results)
+    run_pass(table, members, results, refining=True)
+
+
+def sweep(table, members, results):
+    results[:, record_start(table.k, True, 0) + STATUS] = np.nan
+    sweep_batch(table, members, results)
+
+
+def aliases(table, members, results):
+    refinement(table, members, results)
+    ladder.settle_aliases(table, members, results)
+
+
+def rationals(table, members, results):
+    results[0], _ = solve_exactly(exact_moments(table, members[0]), table.model, table.roundoffs())
+
+
+def decides(rung, x, y, options):
+    """Run one rung alone. If it claims to have decided, it must be right."""
+    model = Model(**{name: value for name, value in options.items() if name != "weights"})
+    table = Table(prepare(x, y, options.get("weights")), model)
+    results = np.zeros((padded(1), record_start(table.k, True, 1)))
+    rung(table, table.members(), results)
+    if len(ladder.undecided(table, results)):
+        return False
+    start = record_start(table.k, True, 0)
+    solution = unpack(results[0, :start], results[0, start:], table.k, model.degree, {})
+    assert_exact(numeric.Fit(solution, model), x, y, **options)
+    return True
+
+
+@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, sweep, rationals])
+@given(data=st.data())
+def test_each_rung_alone_is_right_or_undecided(rung, data):
+    decided = decides(rung, *data.draw(problems(plain=rung not in (first_pass, rationals))))
+    assert decided or rung is not rationals
+
+
+def ordinary(kind):
+    x, y = make_dataset(300, 3, seed=1)
+    if kind == "timestamps":
+        x[:, 0] = 1.76e9 + 60 * np.arange(300)
+    elif kind == "standardised":
+        x, y = (x - x.mean(0)) / x.std(0), (y - y.mean()) / y.std()
+    elif kind == "aliased":
+        x[:, 2] = 0.3 * x[:, 0] + 0.7 * x[:, 1]
+    elif kind == "tie":
+        x, y = np.array([[0.0], [1.0], [1.0]]), np.array([0.0, 1.0, 1.0 + 2.0**-52])
+    responses = {"constant": np.full(len(x), 0.7), "double": 2 * x[:, 0], "perfect": 0.1 + x.sum(1) * 0.3}
+    return x, responses.get(kind, y)
+
+
+@pytest.mark.parametrize(
+    ("rung", "kinds"),
+    [
+        (first_pass, ["gaussian", "timestamps", "standardised", "constant"]),
+        (refinement, ["double", "perfect"]),
+        (aliases, ["aliased"]),
+        (sweep, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),
+    ],
+)
+def test_each_rung_decides_what_it_is_for(rung, kinds):
+    for kind in kinds:
+        assert decides(rung, *ordinary(kind), {}), kind
+
+
+def test_first_pass_leaves_open_what_no_interval_can_decide():
+    for kind in ("double", "aliased", "tie"):
+        assert not decides(first_pass, *ordinary(kind), {}), kind
