@@ -4,22 +4,26 @@ The program is first interpreted on tiny datasets in exact arithmetic, which may
 interpreted on symbols, and every path through it goes to the prover. Agreement on datasets proves nothing.
 """
 
+import itertools
 import time
 from typing import Any
 
 from derive import algebra
-from derive.algebra import Fact
+from derive.algebra import Expr, Fact
 from derive.algebra.printing import text
-from derive.prover import Proof, Undecided, prove
+from derive.forms.notation import n, y
+from derive.prover import Proof, prove
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
-from derive.reader.entries.cells import flip
+from derive.reader.entries.cells import changes_by_row, flip, positions
 from derive.reader.entries.exact import Undefined
 from derive.reader.errors import Raised, Stop, Unsupported
-from derive.reader.problem import Problem
+from derive.reader.problem import VECTORS, Problem
 from derive.reader.run import Run
 from derive.reader.trials import SECONDS, Outcome, Program, Trials, paths
-from derive.reader.verdict import Verdict
+from derive.reader.verdict import Status, Verdict
+
+LONGEST_FORMULA = 40  # a longer condition is stated by its place in the code
 
 
 def judge(program: Program, problem: Problem) -> Verdict:
@@ -42,8 +46,8 @@ def stopped(problem: Problem | str, stop: Stop, agreed: int = 0) -> Verdict:
     reason = f"on valid data, {stop.reason}" if isinstance(stop, Raised) else stop.reason
     if agreed:
         reason += f" (it is right on {agreed} small datasets, which proves nothing)"
-    status = "unsupported" if isinstance(stop, Unsupported) else "undecided"
-    return Verdict(status, str(problem), reason=reason, line=stop.line, construct=stop.construct or None)  # type: ignore[arg-type]
+    status: Status = "unsupported" if isinstance(stop, Unsupported) else "undecided"
+    return Verdict(status, str(problem), reason=reason, line=stop.line, construct=stop.construct or None)
 
 
 def _prove_every_path(program: Program, problem: Problem, witnessed: bool) -> list[str]:
@@ -54,29 +58,27 @@ def _prove_every_path(program: Program, problem: Problem, witnessed: bool) -> li
         others = list(paths(program, problem.symbolic_inputs, ones_first=False, **settings))
         runs = others if all(_fits(outcome, problem) for _, outcome in others) else runs
     extra: list[str] = []
-    for run, outcome in runs:
+    for _, outcome in runs:
         if isinstance(outcome, Unsupported):
             raise outcome
     for run, outcome in runs:
         if isinstance(outcome, Stop) or any(isinstance(cell, Undefined) for cell in outcome.store.flat):
             if not run.forks:
-                raise outcome if isinstance(outcome, Stop) else Stop("the result is not a finite number")
+                raise outcome if isinstance(outcome, Stop) else _undecided(run, "the result is not finite")
             extra.append(run.forks[-1].otherwise)
-            continue
-        with run:
-            proof = _prove_path(run, outcome, problem)
-        extra += [text(fact) for fact in proof.extra_conditions]
-        known = [*problem.conditions, *proof.extra_conditions]
-        extra += [
-            words
-            for words, fact in run.assumptions.values()
-            if not (fact and prove(fact, known, assume=False))
-        ]
-        if not witnessed and (run.assumptions or run.forks):
-            raise Stop("no dataset was found that gets past the code's guards")
+        elif not witnessed and (run.assumptions or run.forks):
+            raise _undecided(run, "no dataset was found that gets past the code's guards")
+        else:
+            with run:
+                extra += _extra_conditions(run, _prove_path(run, outcome, problem), problem)
     if all(isinstance(outcome, Stop) for _, outcome in runs):
         raise Stop("every path through the code raises an error")
     return extra
+
+
+def _undecided(run: Run, reason: str) -> Stop:
+    place = run.forks[-1].place if run.forks else run.result_place
+    return Stop(reason).at(place.line, str(place)) if place else Stop(reason)
 
 
 def _fits(outcome: Outcome, problem: Problem) -> bool:
@@ -86,19 +88,46 @@ def _fits(outcome: Outcome, problem: Problem) -> bool:
 
 
 def _prove_path(run: Run, values: Array, problem: Problem) -> Proof:
-    result: Proof | Undecided = Undecided("the values that it returns are not laid out as expected")
-    if _fits(values, problem):
-        claims, cells, start = list(run.claims), values.cells, 0
-        for expected in problem.expected:
-            part = values.like(cells[start : (start := start + len(expected.rows))], [expected.rows])
-            claims.append(algebra.equal(flip(blocks.to_matrix(part)), expected))
-        conditions: list[Fact] = [*problem.conditions, *run.conditions]
-        result = prove(claims, conditions)
-        if not result and (facts := [fork.fact for fork in run.forks if fork.fact]):
-            result = prove(claims, conditions + facts)
-    if isinstance(result, Proof):
-        return result
-    reason = "no proof was found" if len(result.reason) > 100 else result.reason
-    raise Stop(
-        reason + (f" for the case where it is not so that {run.forks[-1].otherwise}" if run.forks else "")
-    )
+    if not _fits(values, problem):
+        raise _undecided(run, "for general sizes, the values are not laid out as expected")
+    cells, ends = values.cells, itertools.accumulate(len(e.rows) for e in problem.expected)
+    results = [
+        flip(blocks.to_matrix(values.like(cells[end - len(e.rows) : end], [e.rows])))
+        for e, end in zip(problem.expected, ends, strict=True)
+    ]
+    claims = run.claims + list(map(algebra.equal, results, problem.expected))
+    conditions = [*problem.conditions, *run.conditions]
+    local = [fork.fact for fork in run.forks if fork.fact] + _facts_of_positions(results)
+    proof = prove(claims, conditions)
+    if not proof and local:
+        proof = prove(claims, conditions + local)
+    if not proof and not problem.is_line and problem.targets[0] in VECTORS:
+        design = problem.design
+        proof = prove(
+            claims, conditions, lemmas=[algebra.equal(design.T @ design @ results[0], design.T @ y)]
+        )
+    if not isinstance(proof, Proof) or any(changes_by_row(fact.term) for fact in proof.extra_conditions):
+        case = f" when this is {run.forks[-1].outcome}".lower() if run.forks else ""
+        raise _undecided(run, f"no proof was found{case}")
+    return proof
+
+
+def _facts_of_positions(results: list[Expr]) -> list[Fact]:
+    """The sums of 0, 1, ..., n - 1 and of their squares, for code that knows them by heart."""
+    counter = positions("n")
+    if counter not in algebra.symbols(*results):
+        return []
+    sums = n * (n - 1) / 2, n * (n - 1) * (2 * n - 1) / 6
+    return [algebra.equal(algebra.total(counter**k), value) for k, value in enumerate(sums, start=1)]
+
+
+def _extra_conditions(run: Run, proof: Proof, problem: Problem) -> list[str]:
+    def worded(fact: Fact) -> str:
+        formula = text(fact)
+        return run.origins.get(fact.term.core, formula) if len(formula) > LONGEST_FORMULA else formula
+
+    known = [*problem.conditions, *proof.extra_conditions]
+    assumed = [
+        words for words, fact in run.assumptions.values() if not (fact and prove(fact, known, assume=False))
+    ]
+    return [*map(worded, proof.extra_conditions), *assumed]

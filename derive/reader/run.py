@@ -31,6 +31,7 @@ class Fork(NamedTuple):
     outcome: bool
     fact: Fact | None
     otherwise: str  # says that the test goes the other way
+    place: Any = None
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Run:
     steps_left: int = MAX_STEPS
 
     place: Any = None  # what is being read: it has a `line`, and prints as its source
+    result_place: Any = None
+    origins: dict[Expr, str] = field(default_factory=dict)  # where each divisor or inverted matrix is
     forks: list[Fork] = field(default_factory=list)
     assumptions: dict[str, Assumption] = field(default_factory=dict)
     claims: list[Fact] = field(default_factory=list)  # must be proved along with the result

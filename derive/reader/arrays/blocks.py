@@ -13,6 +13,7 @@ from derive.algebra import UNIT, Expr
 from derive.reader.arrays.array import Array, broadcast
 from derive.reader.entries.cells import Symbolic, expression, factors, flip, from_expression
 from derive.reader.entries.sizes import Axis, index_along, is_batch
+from derive.reader.errors import Unsupported
 from derive.reader.run import current
 
 FACTORISATIONS = ("inv", "pinv", "cholesky", "qr", "svd", "triu")
@@ -76,6 +77,14 @@ def from_matrix(e: Expr, leading: Sequence[Axis] = (), library: str = "python") 
 
 def from_column(e: Expr, leading: Sequence[Axis] = (), library: str = "python") -> Array:
     return _without_rows(from_matrix(flip(e), leading, library))
+
+
+def from_unknown(like: Array) -> Array:
+    """An array of this shape and type, of whose entries nothing is known."""
+    unknown = algebra.matrix(f"unset_{next(current().labels)}", *(UNIT, UNIT, *like.axes)[-2:])
+    if not is_one_matrix(like):
+        raise Unsupported("an unset array of this shape is not read")
+    return like.like(from_matrix(unknown).cells.reshape(like.store.shape))
 
 
 def _without_rows(a: Array) -> Array:

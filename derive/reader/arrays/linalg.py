@@ -42,6 +42,8 @@ def _apply(
     a: Array, on_numbers: Callable[..., np.ndarray], on_symbols: Callable[[Expr], Expr], square: bool
 ) -> Array:
     matrix = _operand(a, square)
+    if isinstance(matrix, Expr):
+        current().origins.setdefault(matrix.core, f"the matrix in {current().here()} is not singular")
     return _result(a, on_symbols(matrix) if isinstance(matrix, Expr) else on_numbers(matrix))
 
 

@@ -38,8 +38,13 @@ def _spelled_out(array: Array, keys: Sequence[Any]) -> list[Any]:
     return [*keys[:gap], *[slice(None)] * (array.ndim - used), *keys[gap + 1 :]]
 
 
-def _span(axis: Axis, key: slice) -> slice:
+def parts_of(axis: Axis, key: slice) -> slice:
     return span(axis, *(None if bound is None else whole(bound) for bound in (key.start, key.stop, key.step)))
+
+
+def _end_taken(key: slice) -> int | None:
+    """0 or -1, if the slice takes just that entry."""
+    return {(None, 1, None): 0, (0, 1, None): 0, (-1, None, None): -1}.get((key.start, key.stop, key.step))
 
 
 def get(array: Array, keys: Sequence[Any]) -> Array:
@@ -55,14 +60,16 @@ def get(array: Array, keys: Sequence[Any]) -> Array:
             kept.append((UNIT, None))
             continue
         axis, label = next(remaining)
-        if isinstance(key, slice):
-            where.append(parts := _span(axis, key))
+        offset = whole(key) if not isinstance(key, slice) else None if is_fixed(axis) else _end_taken(key)
+        if offset is None:
+            where.append(parts := parts_of(axis, key))
             kept.append((axis[parts], label))
-        else:
-            part, place = locate(axis, whole(key))
-            where.append(part)
-            if place and label:
-                pins[label] = place
+            continue
+        part, place = locate(axis, offset)
+        where.append(slice(part, part + 1) if isinstance(key, slice) else part)
+        kept += [(UNIT, None)] * isinstance(key, slice)
+        if place and label:
+            pins[label] = place
     view = array.view(array.store[(*where, ...)], [axis for axis, _ in kept], [label for _, label in kept])
     view.pins = pins
     return view
@@ -82,7 +89,7 @@ def put(array: Array, keys: Sequence[Any], value: Array) -> None:
 def _numpy_keys(keys: Sequence[Any]) -> tuple[Any, ...]:
     def converted(key: Any) -> Any:
         if isinstance(key, slice):
-            return _span((), key)
+            return parts_of((), key)
         if not isinstance(key, Array):
             return key
         if key.is_float:

@@ -10,12 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive import algebra
 from derive.algebra import Expr, Fact
 from derive.reader.entries import exact
-from derive.reader.entries.cells import Cell, Comparison, expression, indices
+from derive.reader.entries.cells import Cell, Comparison, changes_by_row, expression, indices
 from derive.reader.entries.samples import sampled_signs, vanishes
-from derive.reader.entries.scalars import is_symbolic
+from derive.reader.entries.scalars import involves_rounding, is_symbolic
 from derive.reader.entries.sizes import Linear, linear
 from derive.reader.errors import Unsupported
 from derive.reader.run import Fork, current
@@ -109,9 +108,7 @@ def decide(
         return run.decided[sign, gap]
     if form is not None and not any(isinstance(atom, tuple) for atom in form):
         outcome = _by_sizes(sign, form, wording)
-    elif run.loops and any(
-        symbol.data[0].startswith(("k_", "unit_", "running_")) for symbol in algebra.symbols(gap)
-    ):
+    elif changes_by_row(gap):
         outcome = _by_position(sign, form)
     else:
         outcome = _as_on_ordinary_data(sign, left, right, gap)
@@ -122,7 +119,7 @@ def decide(
             raise Unsupported("a test that differs from entry to entry is not read for every size")
         outcome = run.next_choice()
         fact = None if free or form is not None else _fact(sign, outcome, gap)
-        run.forks.append(Fork(outcome, fact, f"{run.here()} {wording[not outcome]}"))
+        run.forks.append(Fork(outcome, fact, f"{run.here()} {wording[not outcome]}", run.place))
     run.decided[sign, gap] = outcome
     return outcome
 
@@ -178,9 +175,11 @@ def _as_on_ordinary_data(sign: str, left: Cell, right: Cell, gap: Expr) -> bool 
         return TESTS[sign](tolerance, 0)
     if vanishes(left - right):
         return TESTS[sign](0, 0)
+    is_natural_bound = any(side in (0, 1, -1) for side in (left, right))
     if sign in ("==", "!="):
-        return sign == "!="
-    if not any(side in (0, 1, -1) for side in (left, right)):
+        is_guard = (is_natural_bound or all(map(is_symbolic, (left, right)))) and not involves_rounding(gap)
+        return sign == "!=" if is_guard else None
+    if not is_natural_bound:
         return None
     signs = filter(None, sampled_signs(gap))
     first = next(signs, 0)

@@ -207,6 +207,12 @@ def typical_position(size: str) -> Expr:
     return algebra.scalar(f"k_{size}")
 
 
+def changes_by_row(e: Expr) -> bool:
+    """Whether `e` belongs to the step of an induction, and so stands for a different value in each turn."""
+    names = (symbol.data[0] for symbol in algebra.symbols(e))
+    return any(name.startswith(("k_", "running_")) or name.endswith("[k]") for name in names)
+
+
 def relabel(cell: Cell, moves: Mapping[int, int | Row]) -> Cell:
     """Rename indices, or fix them at a row, all at once."""
     if isinstance(cell, Comparison):

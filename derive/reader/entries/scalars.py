@@ -11,6 +11,7 @@ from derive.reader.entries.cells import (
     Comparison,
     Index,
     Symbolic,
+    changes_by_row,
     entry,
     entrywise,
     expression,
@@ -22,6 +23,7 @@ from derive.reader.run import current
 
 MAX_BITS = 4000
 MAX_EXPONENT = 64
+ROUNDINGS = ("floor", "ceil", "trunc", "round")
 ZERO, ONE = Fraction(0), Fraction(1)
 
 
@@ -48,6 +50,9 @@ def divide(top: Cell, bottom: Cell) -> Cell:
         return NAN if is_zero(top) else NOT_FINITE
     if not is_symbolic(bottom):
         return top * (ONE / bottom)
+    if len(free := indices(bottom)) <= 1:
+        divisor = algebra.nonzero(expression(bottom, *free)).term.core
+        current().origins.setdefault(divisor, f"no divisor is zero in {current().here()}")
     if len(indices(top, bottom)) <= 1 and isinstance(top, Symbolic) and len(top.terms) == 1:
         return entrywise(operator.truediv, top, bottom)
     return top * entrywise(lambda e: 1 / e, bottom)
@@ -94,6 +99,12 @@ truncate = _rounding("trunc", lambda x: exact.sign(x) * exact.floor(absolute(x))
 nearest = _rounding("round", lambda x: round(x) if isinstance(x, Fraction) else exact.floor(x + ONE / 2))
 
 
+def involves_rounding(e: algebra.Expr) -> bool:
+    """Then an equation may well hold on ordinary data."""
+    rounded = (v for (function, _), v in current().unknowns.items() if function[0] in ROUNDINGS)
+    return not set(algebra.symbols(e)).isdisjoint(rounded)
+
+
 def unknown(function: str, *arguments: Cell, over: tuple[Index, ...] = ()) -> Cell:
     """A function that the algebra lacks, as a free symbol: a result is proved only if its value is immaterial.
 
@@ -110,6 +121,8 @@ def unknown(function: str, *arguments: Cell, over: tuple[Index, ...] = ()) -> Ce
 def named_unknown(function: object, *arguments: algebra.Expr, along: tuple[Index, ...] = ()) -> Cell:
     """The same symbol for the same function of the same arguments, named after the source that made it."""
     run = current()
+    if any(map(changes_by_row, arguments)):
+        raise Unsupported("this function of a running value is not read")
     if (function, arguments) not in run.unknowns:
         name = f"`{run.place}`"
         name += "′" * sum(symbol.data[0].startswith(name) for symbol in run.unknowns.values())

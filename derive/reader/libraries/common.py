@@ -24,7 +24,7 @@ from derive.reader.arrays.values import Each, Lost, counting
 from derive.reader.entries import branches, exact, scalars
 from derive.reader.entries.cells import Cell
 from derive.reader.entries.exact import Undefined
-from derive.reader.entries.sizes import Axis, axis_of
+from derive.reader.entries.sizes import Axis, axis_of, is_fixed
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.registry import Model
 from derive.reader.python.objects import Record
@@ -73,6 +73,8 @@ def filled(axes: Sequence[Axis], value: Any, dtype: str | None, library: str) ->
     fill = wrap(value)
     dtype = dtype or (operations.default_float(library) if fill.is_float else fill.dtype)
     result = full(axes, fill.cast(dtype).item(), dtype, library)
+    if value is FILLS["empty"] and not is_fixed(*axes):
+        result = blocks.from_unknown(result)
     result.is_boxed = True
     return result
 

@@ -17,7 +17,7 @@ from derive.reader.libraries.registry import CONSTANTS, FUNCTIONS, METHODS, Libr
 from derive.reader.loops.sums import collect, repeat
 from derive.reader.python import operators, sequences
 from derive.reader.python.objects import Class, Descriptor, Instance, Record, Stream, Text
-from derive.reader.python.sequences import Distinct, Span, changeable, iterate
+from derive.reader.python.sequences import AfterFirst, Distinct, Span, changeable, iterate
 
 TYPE_NAMES = {"numpy": "numpy.ndarray", "torch": "torch.Tensor", "pandas": "pandas.Series"}
 
@@ -83,13 +83,15 @@ def quantify(every: bool, items: Any) -> bool:
     return every
 
 
-def make_range(*bounds: Any) -> range | Span:
+def make_range(*bounds: Any) -> range | Span | AfterFirst:
     cells = [whole(bound) for bound in bounds]
     if not scalars.is_symbolic(*cells):
         return range(*map(int, cells))
     start, stop = (scalars.ZERO, *cells)[-2:]
     if len(cells) > 2:
         raise Unsupported("a range with a step is not read for every size")
+    if start == 1 and len(axis_of(stop)) == 1:
+        return AfterFirst(axis_of(stop))
     return Span(start, axis_of(stop - start))
 
 

@@ -44,7 +44,12 @@ class Slot:
         """The entries at the start, broadcast to `shape`, if the slot holds numbers."""
         return _leaves(self.before, self.shape)
 
+    def settled(self) -> list[Leaf] | None:
+        """The entries now, broadcast to `shape`."""
+        return _leaves(self.get(), self.shape)
+
     def now(self) -> list[Leaf] | None:
+        """The entries now, if they still have that shape and type."""
         return _leaves(self.get(), self.shape, exactly=True)
 
     def fill(self, cells: list[Cell]) -> None:

@@ -20,7 +20,7 @@ from derive.reader.entries.cells import (
     typical_position,
 )
 from derive.reader.entries.samples import vanishes
-from derive.reader.entries.scalars import ONE, divide
+from derive.reader.entries.scalars import ONE, ZERO, divide
 from derive.reader.errors import OverBudget, Unsupported
 from derive.reader.loops.heap import Heap, Slot
 from derive.reader.run import current
@@ -50,32 +50,30 @@ def _induct(heap: Heap, index: Index, turn: Callable[[Row], None]) -> None:
         return relabel(cell, {index.label: row})
 
     turn(first)
-    heap.changed()
     turn(second)
     slots = heap.changed()
-    after_two = {slot: slot.now() for slot in slots}
+    after_two = {slot: slot.settled() for slot in slots}
     run.rows_read = read = []
     turn(typical)
     run.rows_read = None
     columns = [e for e in dict.fromkeys(read) if e is not positions(index.size)]
 
+    def guess(after_one: Cell, after_two: Cell, axes: tuple[Index, ...]) -> Invariant | None:
+        for shape in _candidates(axes, columns, index):
+            offset = after_one - shape(partial(at, first))
+            offset = ZERO if vanishes(offset) else offset
+            if vanishes(offset + shape(lambda cell: at(first, cell) + at(second, cell)) - after_two):
+                return partial(_shifted, shape, offset)
+        return None
+
     heap.restore()
     turn(first)
     invariants: dict[Slot, list[Invariant]] = {}
     for slot in slots:
-        start, after_one, observed = slot.start(), slot.now(), after_two[slot]
-        if start and after_one and observed:
-            found = [
-                next(
-                    (
-                        candidate
-                        for candidate in _candidates(initial, one, axes, columns, index)
-                        if vanishes(candidate(lambda cell: at(first, cell) + at(second, cell)) - two)
-                    ),
-                    None,
-                )
-                for (initial, axes), (one, _), (two, _) in zip(start, after_one, observed, strict=True)
-            ]
+        after_one, observed = slot.settled(), after_two[slot]
+        if after_one and observed:
+            pairs = zip(after_one, observed, strict=True)
+            found = [guess(one, two, axes) for (one, axes), (two, _) in pairs]
             if all(found):
                 invariants[slot] = list(filter(None, found))
     claims = _claims(invariants, partial(at, first))
@@ -83,7 +81,7 @@ def _induct(heap: Heap, index: Index, turn: Callable[[Row], None]) -> None:
     running = partial(_running_sum, {}, index)
     _set(heap, slots, invariants, running)
     turn(typical)
-    if heap.grown_lists() or not set(heap.changed()) <= set(slots):
+    if heap.grown_lists() or not set(heap.changed()) <= set(slots) or not all(map(Slot.now, invariants)):
         raise Unsupported("a later turn changes more than the first two")
     claims += _claims(invariants, lambda cell: running(cell) + at(typical, cell))
 
@@ -95,26 +93,31 @@ def _induct(heap: Heap, index: Index, turn: Callable[[Row], None]) -> None:
     run.conditions += (algebra.definite(typical_position(index.size)),)
 
 
-def _candidates(
-    initial: Cell, after_one: Cell, axes: tuple[Index, ...], columns: list[Expr], index: Index
-) -> Iterator[Invariant]:
+def _shifted(shape: Invariant, offset: Cell, over: Summation) -> Cell:
+    return offset + shape(over)
+
+
+def _candidates(axes: tuple[Index, ...], columns: list[Expr], index: Index) -> Iterator[Invariant]:
+    """Up to a constant: a count, or a sum or mean of the entries that were read, or of products of two."""
+
     def entries(*along: Index) -> list[Cell]:
         width = tuple(axis.size for axis in along) or UNIT
         return [entry(e, index, *along) for e in columns if e.cols == width]
 
-    def comoment(u: Cell, v: Cell, over: Summation) -> Cell:
+    def plain(u: Cell, over: Summation) -> Cell:
+        return over(u)
+
+    def centred(u: Cell, v: Cell, over: Summation) -> Cell:
         return over(u * v) - divide(over(u) * over(v), over(ONE))
 
-    yield lambda over: after_one
-    yield lambda over: initial + over(ONE)
-    for u in entries(*axes) if len(axes) < 2 else []:
-        yield partial(lambda u, over: divide(over(u), over(ONE)), u)
-        yield partial(lambda u, over: initial + over(u), u)
+    def per_row(summed: Invariant, over: Summation) -> Cell:
+        return divide(summed(over), over(ONE))
+
+    sums = [partial(plain, u) for u in (entries(*axes) if len(axes) < 2 else [])]
     for u, v in itertools.product(entries(*axes[:1]), entries(*axes[1:])):
-        yield partial(lambda u, v, over: initial + comoment(u, v, over), u, v)
-        yield partial(lambda u, v, over: initial + over(u * v), u, v)
-        yield partial(lambda u, v, over: divide(comoment(u, v, over), over(ONE)), u, v)
-        yield partial(lambda u, v, over: divide(over(u * v), over(ONE)), u, v)
+        sums += [partial(centred, u, v), partial(plain, u * v)]
+    yield from (lambda over: ZERO, partial(plain, ONE), *sums)
+    yield from (partial(per_row, summed) for summed in sums)
 
 
 def _running_sum(symbols: dict[Cell, Expr], index: Index, cell: Cell) -> Cell:
@@ -136,7 +139,7 @@ def _set(heap: Heap, slots: list[Slot], invariants: dict[Slot, list[Invariant]],
 def _claims(invariants: dict[Slot, list[Invariant]], over: Summation) -> list[algebra.Fact]:
     claims = []
     for slot, expected in invariants.items():
-        if not (leaves := slot.now()):
+        if not (leaves := slot.settled()):
             raise Unsupported("a variable changes its shape")
         for (cell, axes), invariant in zip(leaves, expected, strict=True):
             if not vanishes(gap := cell - invariant(over)):

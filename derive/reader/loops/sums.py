@@ -29,7 +29,7 @@ from derive.reader.run import current
 MAX_NESTING = 3
 
 
-def repeat(each: Each, body: Callable[[Any], None], *roots: Any) -> None:
+def repeat(each: Each, body: Callable[[Any], None], *roots: Any, skip_first: bool = False) -> None:
     """Have the effect of `body(value)` for each value in turn. It may change only what `roots` reach."""
     run, heap = current(), Heap(each, *roots)
     index = Index(next(run.labels), each.index.size)
@@ -37,6 +37,8 @@ def repeat(each: Each, body: Callable[[Any], None], *roots: Any) -> None:
         raise Unsupported(f"more than {MAX_NESTING} loops over rows or columns are nested")
 
     def turn(place: Index | Row) -> None:
+        if skip_first and place == Row(0, index.size):
+            return
         run.loops.append(index.label)
         try:
             body(each.at(place))
@@ -44,6 +46,8 @@ def repeat(each: Each, body: Callable[[Any], None], *roots: Any) -> None:
             run.loops.pop()
 
     try:
+        if skip_first:
+            raise Unsupported("a loop from the second row is read only where it keeps running sums or means")
         _accumulate(heap, index, turn)
     except OverBudget:
         raise

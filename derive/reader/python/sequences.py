@@ -8,7 +8,7 @@ from derive.reader.arrays import shapes
 from derive.reader.arrays.array import Array, boxed, count, known, number, require_room, unwrap, whole, wrap
 from derive.reader.arrays.values import Each, Frozen, along, axis_of_items, counting
 from derive.reader.entries.cells import Cell, Index, entry, relabel
-from derive.reader.entries.sizes import Axis, axis_of, is_fixed, length, locate, span
+from derive.reader.entries.sizes import Axis, axis_of, is_fixed, length, locate
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.python.objects import Stream
 from derive.reader.run import current
@@ -19,6 +19,13 @@ class Span:
     """A range of symbolic length."""
 
     start: Cell
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class AfterFirst:
+    """`range(1, n)`. Only a `for` statement can go over it."""
+
     axis: Axis
 
 
@@ -98,7 +105,7 @@ def key(value: Any) -> Any:
 def get(items: list[Any] | tuple[Any, ...], index: Any) -> Any:
     axis = axis_of_items(items)
     if isinstance(index, slice):
-        return items[_parts(axis, index)]
+        return items[shapes.parts_of(axis, index)]
     if isinstance(index, tuple):
         raise Raised("a list has only one axis", "TypeError")
     part, place = locate(axis, whole(index))
@@ -108,7 +115,7 @@ def get(items: list[Any] | tuple[Any, ...], index: Any) -> Any:
 def put(items: list[Any], index: Any, value: Any) -> None:
     axis = axis_of_items(changeable(items))
     if isinstance(index, slice):
-        items[_parts(axis, index)] = list(iterate(value))
+        items[shapes.parts_of(axis, index)] = list(iterate(value))
         return
     part, place = locate(axis, whole(index))
     if place is None:
@@ -133,12 +140,6 @@ def changeable(items: list[Any]) -> list[Any]:
     if isinstance(items, Frozen):
         raise Unsupported("changing a list inside a list of symbolic length is not read")
     return items
-
-
-def _parts(axis: Axis, index: slice) -> slice:
-    return span(
-        axis, *(None if bound is None else whole(bound) for bound in (index.start, index.stop, index.step))
-    )
 
 
 def repeated(items: list[Any] | tuple[Any, ...], times: Any) -> Any:

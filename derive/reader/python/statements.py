@@ -3,14 +3,15 @@
 import ast
 from typing import Any
 
-from derive.reader.arrays.values import Each
+from derive.reader.arrays.values import Each, counting
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.tables import attribute, builtin, call, exported, is_inert
 from derive.reader.loops.sums import repeat
 from derive.reader.python import operators
 from derive.reader.python.expressions import SIGNS, assign, defaults_of, evaluate, holds, set_attribute, visit
 from derive.reader.python.objects import Class, External, Function, Scope, Text, bound_names
-from derive.reader.python.sequences import iterate
+from derive.reader.python.sequences import AfterFirst, iterate
+from derive.reader.run import current
 
 # Base classes that add nothing which the reader would have to follow.
 PLAIN_BASES = {"builtins.object", "sklearn.base.BaseEstimator", "sklearn.base.RegressorMixin"}
@@ -48,7 +49,9 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
         case ast.Expr(expression):
             evaluate(expression, scope)
         case ast.Return(expression):
-            raise _Return(expression and evaluate(expression, scope))
+            value = expression and evaluate(expression, scope)
+            current().result_place = current().place
+            raise _Return(value)
         case ast.If(test, body, orelse):
             execute(body if holds(test, scope) else orelse, scope)
         case ast.For():
@@ -173,9 +176,10 @@ def _for(node: ast.For | ast.While, items: Any, target: ast.expr, body: list[ast
             raise Unsupported("a loop over all rows or columns is left early") from None
 
     try:
-        for item in iterate(items):
+        skip_first = isinstance(items, AfterFirst)
+        for item in counting(items.axis) if skip_first else iterate(items):
             if isinstance(item, Each):
-                repeat(item, typical_turn, scope)
+                repeat(item, typical_turn, scope, skip_first=skip_first)
             else:
                 assign(target, item, scope)
                 _turn(body, scope)
