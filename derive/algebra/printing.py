@@ -113,6 +113,8 @@ class Printer:
                     for a, row in zip(e.args, bare, strict=True)
                 ]
                 return ATOM, start + self.pick("; ", r" \\ ").join(rows) + end
+            case "transpose" if e.args[0].op == "sqrt" and e.args[0].args[0].op == "transpose":
+                return self._pattern("sqrt", [(ATOM, self.write(e.args[0].args[0].args[0]))])  # of a row
             case "block":
                 return POWER, f"{self._bracket(args[0], ATOM)}[{_index(e)}]"
             case "div" | "reciprocal" if self.as_latex:

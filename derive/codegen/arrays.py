@@ -93,11 +93,11 @@ class Renderer:
         for name, value, source in program.assignments:
             if value.op in ("qr_q", "qr_r"):
                 q, r = (names[Expr(op, *value.args)] for op in ("qr_q", "qr_r"))
-                lines.append(f"{q}, {r} = {module}.linalg.qr({self.code(*value.args)})")
+                lines.append(f"{q}, {r} = {module}.linalg.qr({self.code(value.args[0])})")
             elif value.op in ("svd_u", "svd_s", "svd_v"):
                 u, s, v = (names[Expr(op, *value.args)] for op in ("svd_u", "svd_s", "svd_v"))
                 lines.append(
-                    f"{u}, {s}, {v}h = {module}.linalg.svd({self.code(*value.args)}, full_matrices=False)"
+                    f"{u}, {s}, {v}h = {module}.linalg.svd({self.code(value.args[0])}, full_matrices=False)"
                 )
                 lines.append(f"{s}, {v} = {s}[..., None], {v}h.mT")
             else:

@@ -1,4 +1,4 @@
-"""The functions that make a form a solver in torch or NumPy. Loops and shapes are all that is written here."""
+"""The functions that make a form a solver in torch or NumPy. Only loops and shapes are written here."""
 
 from derive.algebra import named
 from derive.codegen.arrays import Library, Renderer, define
@@ -59,7 +59,7 @@ def _straight_line(form: Form, renderer: Renderer) -> list[str]:
     inputs = {"line": {"x": x}, "predictors": {"x": X}, "design": {"design": X}}[form.takes] | {"y": y}
     solution = form.solution if form.takes == "line" else named("solution", form.solution)
     program = lower(Formula(form.name, form.title, inputs, (solution,)))
-    body, result = renderer.statements(program), renderer.code(*program.outputs)
+    body, result = renderer.statements(program), renderer.code(program.outputs[0])
     if form.takes == "line":
         return [*body, f"return {result}"]
     return [

@@ -24,9 +24,9 @@ class Formula:
 class Form:
     """One way to compute the parameters.
 
-    `takes` says what `solution` is written in: "line" is the columns x and y; "predictors" is X and y, with an
-    intercept implied; "design" is X and y, with X used as given. A form with `steps` is a loop over them, and
-    its `solution` is what that loop arrives at.
+    `takes` says what `solution` is written in: "line" is the columns x and y; "predictors" is X and y, with
+    an intercept implied; "design" is X and y, with X used as given. A form with `steps` is a loop over them,
+    and its `solution` is what that loop arrives at.
     """
 
     name: str

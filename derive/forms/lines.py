@@ -22,12 +22,12 @@ from derive.forms.notation import (
 )
 
 RAW_SUMS = (
-    "It subtracts two nearly equal sums when x is far from zero, and loses twice as many digits as the values "
-    "of x have in common. On Unix seconds few digits are left in float64, and none in float32."
+    "It subtracts two nearly equal sums when x is far from zero, and loses twice as many digits as the "
+    "values of x have in common. On Unix seconds few digits are left in float64, and none in float32."
 )
 CENTRED = (
-    "It needs two passes over the data. The intercept is a difference of large numbers when x is far from zero, "
-    "so predict from the means."
+    "It needs two passes over the data. The intercept is a difference of large numbers when x is far from "
+    "zero, so predict from the means."
 )
 
 
@@ -106,8 +106,8 @@ WELFORD = Form(
     "line",
     COVARIANCE.solution,
     (X_VARIES,),
-    "It needs one pass, but its means are rounded while the sums are built on them. So it loses about as many "
-    "digits as the values of x have in common: half of what the raw sums lose.",
+    "It needs one pass, but its means are rounded while the sums are built on them. So it loses about as "
+    "many digits as the values of x have in common: half of what the raw sums lose.",
     accuracy.RUNNING_MEANS,
     (welford.merge(), FINISH),
 )

@@ -79,8 +79,8 @@ SVD = _on_design(
         objective.solution(objective.U * objective.S * objective.V.T),
         _data | {objective.U: U, objective.S: diag(s), objective.V: V},
     ),
-    "Unlike QR it depends on the units of the columns, so scale them first. No small singular value is cut off: "
-    "dependent columns give huge or infinite coefficients.",
+    "Unlike QR it depends on the units of the columns, so scale them first. No small singular value is cut "
+    "off: dependent columns give huge or infinite coefficients.",
     accuracy.UNSCALED,
 )
 

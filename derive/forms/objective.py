@@ -43,7 +43,7 @@ def normal_equations() -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
 
 
 def solution(design: sp.MatrixExpr = X) -> sp.MatrixExpr:
-    """G⁻¹g, with a factorisation put in the place of X. Q and U have orthonormal columns, and V is orthogonal."""
+    """G⁻¹g, with a factorisation in the place of X. Q, U and V have orthonormal columns."""
     gram, moments = (side.subs(X, design).doit() for side in normal_equations())
     gram = gram.subs({Q.T * Q: sp.Identity(p), U.T * U: sp.Identity(p)}).doit()
     return (gram.inverse() * moments).doit().subs(V.T.inverse(), V).doit()

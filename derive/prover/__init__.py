@@ -1,4 +1,4 @@
-"""Finds certificates. Nothing here is trusted: a `Proof` is returned only after the checker has replayed it."""
+"""Finds certificates. Nothing here is trusted: the checker replays each `Proof` before it is returned."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from derive.algebra import UNIT, Expr, Fact, diag, walk
 from derive.algebra.exact import random_dataset
 from derive.algebra.printing import text
-from derive.checker import Certificate, TooLarge, replay
+from derive.checker import Certificate, Rejected, TooLarge, replay
 from derive.prover.search import Search
 
 __all__ = ["Proof", "Undecided", "prove"]
@@ -45,7 +45,8 @@ def prove(
     dataset with more rows than columns meets all the extra conditions together.
     """
     goals = [*lemmas, *([claims] if isinstance(claims, Fact) else claims)]
-    search, extra = Search(conditions, goals), []
+    search = Search(conditions, goals)
+    extra: list[Fact] = []
 
     def assume_it(fact: Fact) -> bool:
         fact = fact._replace(term=fact.term.core)
@@ -70,14 +71,19 @@ def prove(
     except RecursionError:
         return Undecided("the expression is nested too deeply")
     certificate, needed = tuple(search.steps), _as_written(extra, search.statement)
-    replay([*conditions, *needed], goals, certificate)
+    try:
+        replay([*conditions, *needed], goals, certificate)
+    except Rejected as error:
+        return Undecided(f"the checker rejected the certificate: {error}")
     return Proof(certificate, needed)
 
 
 def _can_hold(conditions: Sequence[Fact], extra: list[Fact]) -> bool:
-    """Random data never meets an equation, so where the conditions hold one, they are left out of the trial."""
+    """Random data never meets an equation, so conditions that include one are left out of the trial."""
     facts = extra if any(fact.kind == "zero" for fact in conditions) else [*conditions, *extra]
-    datasets = (random_dataset([fact.term for fact in facts], seed) for seed in range(TRIAL_DATASETS))
+    terms = [fact.term for fact in facts]
+    rows = 4 + 2 * max(len(e.cols) for e in walk(*terms))
+    datasets = (random_dataset(terms, seed, rows) for seed in range(TRIAL_DATASETS))
     return any(all(map(dataset.holds, facts)) for dataset in datasets)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from derive.algebra import UNIT, Expr, Fact, block, diag, eye, hstack, independent, mean, sqrt, vstack, walk
+from derive.algebra import UNIT, Expr, Fact, block, diag, eye, hstack, independent, mean, vstack, walk
 from derive.checker.polynomials import Poly
 from derive.prover.determinants import adjugate, determinant, is_small
 from derive.prover.view import View, product
@@ -26,10 +26,16 @@ def from_parts(search: Search, a: Expr) -> bool:
     match a.op, a.args:
         case "matmul", (left, right) if left is right.T:
             parts = [right]
-        case "scale" | "matmul", args if not a.is_scalar and args[0].op != "transpose":
+        case "scale" | "matmul", args if not a.is_scalar and not _is_wide(args[0]):
             parts = list(args)
+        case "transpose", (inner,) if inner.op in ("transpose", "matmul") and a.rows != a.cols:
+            turned = inner.args[0] if inner.op == "transpose" else inner.args[1].T @ inner.args[0].T
+            return search.establish(independent(turned)) and search.step("algebra", independent(a), turned)
         case "transpose", (square,) if a.rows == a.cols:
             parts = [square]
+        case "diag", (row,) if row.op == "transpose" and row.args[0].op == "transpose":
+            turned = diag(row.args[0].args[0])
+            return search.holds(independent(turned)) and search.step("algebra", independent(a), turned)
         case "diag", (root,) if root.op == "sqrt":
             parts = [diag(*root.args)]
         case "vstack", args:
@@ -41,6 +47,11 @@ def from_parts(search: Search, a: Expr) -> bool:
     return all(search.establish(independent(part)) for part in parts) and search.holds(independent(a))
 
 
+def _is_wide(a: Expr) -> bool:
+    """A guess that saves a hopeless search: data has more rows than columns."""
+    return a.op == "transpose" and a.args[0].op == "symbol" and a.rows != a.cols
+
+
 def _by_rows(search: Search, a: Expr, index: int) -> bool:
     """More rows cannot make independent columns dependent."""
     part, start = a.args[index], sum(len(above.rows) for above in a.args[:index])
@@ -49,23 +60,18 @@ def _by_rows(search: Search, a: Expr, index: int) -> bool:
 
 
 def show_gram(search: Search, fact: Fact) -> bool:
-    """Recognise c·MᵀM, where M is a part of the matrix or known already, perhaps centred or weighted."""
+    """Recognise c·MᵀM, where M is a part of the matrix or known already, perhaps centred."""
     a = fact.term
     if a.rows != a.cols:
         return False
     tall = [m for m in dict.fromkeys((*search.matrices(), *walk(a))) if m.cols == a.cols != m.rows]
-    weights = [w for kind, w in search.ledger.known if kind == "nonnegative" and w.cols == UNIT != w.rows]
-    weighted = [sqrt(w) * m for m in tall for w in weights if w.rows == m.rows and w.op == "symbol"]
-    for m in (*tall, *(m - mean(m) for m in tall if m.op in ("symbol", "transpose")), *weighted):
+    for m in (*tall, *(m - mean(m) for m in tall if m.op in ("symbol", "transpose"))):
         for view in (search.view(split=False), search.view(split=True)):
             ratio = _ratio(view, a, m.T @ m)
             if ratio is not None and view.ring.is_zero(a - ratio * (m.T @ m)):
                 gram = ratio * (m.T @ m)
                 ready = search.establish(independent(m)) and search.establish(Fact(fact.kind, ratio))
                 return ready and search.algebra(fact, gram, view)
-    for m in weighted:
-        if search.establish(independent(m)) and search.establish(Fact("zero", a - m.T @ m)):
-            return search.algebra(fact, m.T @ m + (a - m.T @ m), search.view(split=False))
     return False
 
 

@@ -23,9 +23,8 @@ def replacement(search: Search, e: Expr) -> Expr | None:
         return _split_root(search, e)
     if e.op == "inv" and not e.is_scalar and is_small(e.rows) and not has_factors(e):
         return _write_out_inverse(search, e)
-    if e.op == "pinv" and search.establish(independent(a := e.args[0])):
-        normal = inv(a.T @ a) @ a.T
-        return normal if search.admit(normal) and search.by_completion(e - normal, split=False) else None
+    if e.op == "pinv" and search.establish(independent(e.args[0])):
+        return _full_rank_pseudo_inverse(search, e)
     return None
 
 
@@ -77,6 +76,14 @@ def _write_out_inverse(search: Search, e: Expr) -> Expr | None:
     written = adjugate(a) / determinant(a)
     witness = -((e @ a - eye(a.cols)) @ written)
     return written if search.algebra(equal(e, written), witness, search.view(split=True)) else None
+
+
+def _full_rank_pseudo_inverse(search: Search, e: Expr) -> Expr | None:
+    a = e.args[0]
+    undo = inv(a.T @ a)
+    normal_equations = (a @ e @ a - a).T - a.T @ ((a @ e).T - a @ e)
+    witness = undo @ normal_equations - (undo @ (a.T @ a) - eye(a.cols)) @ e
+    return undo @ a.T if search.step("algebra", equal(e, undo @ a.T), witness) else None
 
 
 def plain_inverses(*terms: Expr) -> list[Expr]:

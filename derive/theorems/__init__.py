@@ -18,6 +18,7 @@ TOPICS = {
     "factorisations": "Factorisations",
     "elimination": "Elimination",
     "penalties": "Weights and ridge",
+    "gradients": "Gradients",
     "updates": "Updating",
     "refinement": "Refinement",
 }
@@ -38,7 +39,8 @@ def about(form: str) -> list[Theorem]:
 
 def select(names: Iterable[str]) -> list[Theorem]:
     """The theorems with these names. The name of a form, if no theorem has it, stands for those about it."""
-    theorems, chosen = all_theorems(), {}
+    theorems = all_theorems()
+    chosen: dict[str, Theorem] = {}
     for name in names:
         found = [theorems[name]] if name in theorems else about(name)
         if not found:

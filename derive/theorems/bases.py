@@ -24,7 +24,8 @@ _new = named("γ", fit(X @ T))
 CHANGE_OF_BASIS = Theorem(
     name="change-of-basis",
     title="Any invertible change of columns",
-    statement="Fit the columns XT instead of X. Then T maps the coefficients back, and the fitted values are equal.",
+    statement="Fit the columns XT instead of X. Then T maps the coefficients back, and the fitted values "
+    "are equal.",
     conditions=[*given(FULL_RANK), Condition(independent(T), "T is invertible")],
     steps=[
         Step(equal(T.T @ gram @ T @ _new, T.T @ moments), "These are the normal equations of XT."),
@@ -44,8 +45,8 @@ _back = named("b", _change @ _moved_fit / _factor + vstack(_level, zeros("p")))
 SHIFT_AND_SCALE = Theorem(
     name="shift-and-scale",
     title="Shifting and scaling the columns",
-    statement="With an intercept, the predictors and y may be shifted and scaled before the fit. The slopes scale "
-    "back, and the intercept takes up the shifts.",
+    statement="With an intercept, the predictors and y may be shifted and scaled before the fit. The slopes "
+    "scale back, and the intercept takes up the shifts.",
     conditions=[
         *given(FULL_RANK_WITH_ONES),
         Condition(nonzero(_scales), "no predictor is scaled by zero"),
@@ -79,8 +80,8 @@ _THREE_VALUES = Condition(independent(_powers), "x takes at least three values")
 POLYNOMIAL = Theorem(
     name="polynomial",
     title="A polynomial is linear in its coefficients",
-    statement="A quadratic is fitted by the columns 1, x and x², and its normal equations hold only power sums. "
-    "Every theorem about X applies to it, and to the columns of any higher degree.",
+    statement="A quadratic is fitted by the columns 1, x and x², and its normal equations hold only power "
+    "sums. Every theorem about X applies to it, and to the columns of any higher degree.",
     conditions=[_THREE_VALUES],
     steps=[
         Step(equal(_powers.T @ _powers, _hankel), "The product of xⁱ and xʲ depends only on i + j."),

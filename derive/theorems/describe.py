@@ -99,7 +99,8 @@ def as_text(sections: list[Section]) -> str:
                 lines.append(f"  {label:<30}{words}")
                 continue
             if isinstance(mathematics, Expr) and words:
-                mathematics, words = None, f"{text(mathematics)} is {words}"
+                words = f"{text(mathematics)} is {words}"
+                mathematics = None
             indent = "  "
             if mathematics is not None:
                 lines.append(

@@ -59,9 +59,9 @@ _columns = named("X", hstack(z, rest))
 SUCCESSIVE = Theorem(
     name="successive-orthogonalisation",
     title="Regression by successive orthogonalisation",
-    statement="Regress the other columns and y on the first column, and keep the residuals. That leaves a problem "
-    "with one column fewer, whose solution extends to the whole. By induction on the columns, one-column "
-    "regressions give every coefficient.",
+    statement="Regress the other columns and y on the first column, and keep the residuals. That leaves a "
+    "problem with one column fewer, whose solution extends to the whole. By induction on the columns, "
+    "one-column regressions give every coefficient.",
     conditions=[Condition(independent(_columns), "the columns are independent")],
     steps=[
         Step(
@@ -108,26 +108,25 @@ CENTRING = Theorem(
 )
 
 u, v = column("u"), column("v")
-(_multiplier,) = QUOTIENT(z.T @ u, z.T @ z)
-_multiplier = named("m", _multiplier)
+_multiplier = named("m", QUOTIENT(z.T @ u, z.T @ z)[0])
 _u_left, _v_left = u - _multiplier * z, v - z.T @ v / (z.T @ z) * z
 (_centred_moment,) = ELIMINATE(total(u * v), *QUOTIENT(total(u), n), total(v))
 ELIMINATION = Theorem(
     name="elimination",
     title="Eliminating a pivot takes out its column",
-    statement="One step of elimination on the moments gives the moments of the residuals on the pivot column z. "
-    "With z all ones, that is centring.",
+    statement="One step of elimination on the moments gives the moments of the residuals on the pivot "
+    "column z. With z all ones, that is centring.",
     conditions=[Condition(nonzero(z.T @ z), "the pivot is not zero")],
     steps=[
         Step(
             equal(z.T @ _u_left, 0),
-            "The multiplier is the coefficient of u on z, so its residual is orthogonal to z.",
+            "The multiplier regresses u on z, so the residual is orthogonal to z.",
         ),
         Step(equal(_u_left.T @ _v_left, _u_left.T @ v), "So taking z out of v as well changes nothing."),
         Step(equal(_u_left.T @ v, u.T @ v - _multiplier * (z.T @ v)), "Expand."),
     ],
     claims=[
-        equal(*ELIMINATE(u.T @ v, _multiplier, z.T @ v), _u_left.T @ _v_left),
+        equal(ELIMINATE(u.T @ v, _multiplier, z.T @ v)[0], _u_left.T @ _v_left),
         equal(_centred_moment, total((u - mean(u)) * (v - mean(v)))),
     ],
     example={z: [1, 1, 2, 2], u: [1, 7, 9, 15], v: [2, 3, 7, 8]},
@@ -182,8 +181,8 @@ _wide = named("Z", hstack(X, z, rest))
 PIVOTS = Theorem(
     name="pivots",
     title="Each pivot is a squared residual",
-    statement="In LDLᵀ of the moments, the pivot of a column z is the squared length of what the earlier columns X "
-    "leave of it, whatever columns A follow. So a zero pivot marks a dependent column.",
+    statement="In LDLᵀ of the moments, the pivot of a column z is the squared length of what the earlier "
+    "columns X leave of it, whatever columns A follow. So a zero pivot marks a dependent column.",
     conditions=[
         *given(FULL_RANK),
         *_INVERTIBLE,
@@ -220,8 +219,8 @@ _forward = named("w", solve(L, _row))
 LEVERAGE = Theorem(
     name="leverage",
     title="Leverage from L and D",
-    statement="The leverage xᵀG⁻¹x of a row x takes one forward substitution. With x a unit vector, it is the "
-    "diagonal entry of G⁻¹ that a standard error needs.",
+    statement="The leverage xᵀG⁻¹x of a row x takes one forward substitution. With x a unit vector, it is "
+    "the diagonal entry of G⁻¹ that a standard error needs.",
     conditions=[
         *given(FULL_RANK),
         *_INVERTIBLE,

@@ -76,7 +76,8 @@ _excess = squared(y - X @ rival) - squared(y - X @ _shortest)
 ANY_RANK = Theorem(
     name="any-rank",
     title="A minimum at any rank",
-    statement="X⁺y solves the normal equations and has the least sum of squared errors, whatever the rank of X.",
+    statement="X⁺y solves the normal equations and has the least sum of squared errors, whatever the rank "
+    "of X.",
     steps=[
         _PENROSE,
         Step(equal(X.T @ (y - X @ _shortest), 0), "So the residual is orthogonal to the columns."),
@@ -102,7 +103,7 @@ MINIMUM_NORM = Theorem(
         Step(equal(_shortest, X.T @ pinv(X).T @ _shortest), "X⁺ = X⁺XX⁺, and X⁺X is symmetric."),
         Step(
             equal(_difference.T @ _shortest, 0),
-            "So b is a combination of the rows of X, which d is orthogonal to.",
+            "So b is a combination of the rows of X, and d is orthogonal to them.",
         ),
         Step(equal(squared(rival) - squared(_shortest), squared(_difference)), "Expand the square of b + d."),
     ],

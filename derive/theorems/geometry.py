@@ -10,7 +10,8 @@ from derive.theorems.theorem import Condition, Step, Theorem, given
 ORTHOGONAL = Theorem(
     name="orthogonal-residuals",
     title="The residuals are orthogonal to the columns",
-    statement="The normal equations have a solution, and they say that no column can explain what is left of y.",
+    statement="The normal equations have a solution, and they say that no column can explain what is left "
+    "of y.",
     conditions=given(FULL_RANK),
     steps=[
         Step(independent(gram), "If Gv = 0 then ‖Xv‖² = vᵀGv = 0, so Xv = 0, and so v = 0."),
@@ -32,7 +33,8 @@ _PYTHAGORAS = [
 MINIMUM = Theorem(
     name="minimum",
     title="The solution is the minimum",
-    statement="No coefficients c have a smaller sum of squared errors than the solution of the normal equations.",
+    statement="No coefficients c have a smaller sum of squared errors than the solution of the normal "
+    "equations.",
     conditions=given(FULL_RANK),
     steps=_PYTHAGORAS,
     claims=[nonnegative(_excess)],
@@ -88,8 +90,8 @@ _leverage = _v.T @ _hat @ _v
 HAT_MATRIX = Theorem(
     name="hat-matrix",
     title="The hat matrix is a projection",
-    statement="H takes y to its fitted values. It is symmetric, does nothing more when applied twice, and leaves "
-    "the columns of X alone. With v a unit vector, each leverage lies between 0 and 1.",
+    statement="H takes y to its fitted values. It is symmetric, does nothing more when applied twice, and "
+    "leaves the columns of X alone. With v a unit vector, each leverage lies between 0 and 1.",
     conditions=given(FULL_RANK),
     steps=[
         Step(equal(inv(gram).T, inv(gram)), "The inverse of a symmetric matrix is symmetric."),
@@ -130,7 +132,7 @@ ZERO_SUM = Theorem(
 )
 
 _explained = named("explained", total((_fitted - mean_y) ** 2), r"\mathrm{ESS}")
-_r_squared = named("R²", *lines.R_SQUARED(y, _fitted), "R^2")
+_r_squared = named("R²", lines.R_SQUARED(y, _fitted)[0], "R^2")
 SUM_OF_SQUARES = Theorem(
     name="sum-of-squares",
     title="The sum of squares splits",

@@ -69,7 +69,8 @@ _gap = named("h", (intercept - a) + (slope - b) * x)
 LINE_MINIMUM = Theorem(
     name="line-minimum",
     title="No other line does better",
-    statement="Any line a + b·x has a sum of squared errors at least as large as that of the covariance form.",
+    statement="Any line a + b·x has a sum of squared errors at least as large as that of the covariance "
+    "form.",
     conditions=given(X_VARIES),
     steps=[
         Step(
@@ -109,7 +110,8 @@ _SPELLINGS = lines.SUMMATION_DOT, lines.SUMMATION_MEANS, lines.SUMMATION_CORRECT
 SPELLINGS = Theorem(
     name="summation-spellings",
     title="Three more spellings of the summation form",
-    statement="Whether the correction is written with means, with sums or with one of each, the line is the same.",
+    statement="Whether the correction is written with means, with sums or with one of each, the line is the "
+    "same.",
     conditions=given(X_VARIES),
     steps=[
         Step(equal(mean_y * sum_x, n * mean_x * mean_y), "A sum is n times a mean."),

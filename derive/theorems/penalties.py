@@ -1,4 +1,4 @@
-"""Weights and ridge, and the gradients of a ridge solution."""
+"""Weights and ridge."""
 
 from derive.algebra import (
     column,
@@ -17,7 +17,6 @@ from derive.algebra import (
     vstack,
     zeros,
 )
-from derive.forms.gradients import GRADIENTS
 from derive.forms.matrices import gram, moments
 from derive.forms.notation import X, y
 from derive.theorems.common import DESIGN, fit, rival, squared
@@ -30,8 +29,8 @@ _weighted_excess = total(w * (y - X @ rival) ** 2) - total(w * (y - X @ _weighte
 WEIGHTS = Theorem(
     name="weights",
     title="Weighted least squares",
-    statement="Weighting the moments is the same as scaling each row by the root of its weight, and it minimises "
-    "the weighted sum of squared errors.",
+    statement="Weighting the moments is the same as scaling each row by the root of its weight, and it "
+    "minimises the weighted sum of squared errors.",
     conditions=[
         Condition(nonnegative(w), "no weight is negative"),
         Condition(independent(_scaled), "the columns are independent on the rows of positive weight"),
@@ -71,8 +70,8 @@ _gap = named("d", b - rival)
 RIDGE_MINIMUM = Theorem(
     name="ridge-minimum",
     title="Ridge minimises the penalised sum",
-    statement="A solution of the penalised normal equations minimises Σw·e² + λ‖Pb‖². P picks the coefficients "
-    "to penalise, so the intercept can be left free.",
+    statement="A solution of the penalised normal equations minimises Σw·e² + λ‖Pb‖². P picks the "
+    "coefficients to penalise, so the intercept can be left free.",
     conditions=[
         Condition(nonnegative(w), "no weight is negative"),
         Condition(nonnegative(ridge), "the ridge is not negative"),
@@ -94,48 +93,4 @@ RIDGE_MINIMUM = Theorem(
     example=DESIGN | {w: [1, 1, 1, 1], P: [[0, 1]], ridge: 84, b: [3, "1/4"]},
 )
 
-_upstream, _dual, _change = column("v", "p"), column("z", "p"), column("db", "p")
-_row, _column, _dy, _d_ridge = column("u"), column("t", "p"), column("dy"), scalar("dλ")
-_dX, _penalised, _h = named("dX", _row @ _column.T), named("M", gram + ridge * eye("p")), scalar("h")
-_drive = named("f", _dX.T @ (y - X @ b) + X.T @ (_dy - _dX @ b) - _d_ridge * b)
-_moved_X, _moved_b = X + _h * _dX, b + _h * _change
-_imbalance = _moved_X.T @ (y + _h * _dy - _moved_X @ _moved_b) - (ridge + _h * _d_ridge) * _moved_b
-_second_order = named(
-    "s", _dX.T @ (_dy - _dX @ b - X @ _change - _h * _dX @ _change) - X.T @ _dX @ _change - _d_ridge * _change
-)
-_grad_X, _grad_y, _grad_ridge = GRADIENTS(X, y, b, _dual)
-GRADIENT = Theorem(
-    name="gradient",
-    title="The backward pass",
-    statement="Let a loss have the gradient v for the ridge solution b. One more solve gives its gradients for X, y "
-    "and λ: they predict its change along any direction. A direction utᵀ can pick any one entry of X, and "
-    "several right-hand sides add.",
-    conditions=[
-        Condition(equal(_penalised @ b, moments), "b is the ridge solution"),
-        Condition(equal(_penalised @ _change, _drive), "db is its differential"),
-        Condition(equal(_penalised @ _dual, _upstream), "z solves the same system for v"),
-    ],
-    steps=[
-        Step(
-            equal(_imbalance, _h**2 * _second_order),
-            "Move everything by h times its differential. The normal equations still hold to first order.",
-        ),
-        Step(
-            equal(_upstream.T @ _change, _dual.T @ _drive), "M is symmetric, so it moves from z over to db."
-        ),
-    ],
-    claims=[
-        equal(_upstream.T @ _change, _row.T @ _grad_X @ _column + _grad_y.T @ _dy + _grad_ridge * _d_ridge)
-    ],
-    example={
-        X: [[1, 0], [0, 1], [1, 1]],
-        y: [4, 0, 4],
-        ridge: 1,
-        b: ["5/2", "1/2"],
-        _upstream: [3, 1],
-        _dual: [1, 0],
-    }
-    | {_row: [1, 0, 0], _column: [1, 0], _dy: [0, 1, 0], _d_ridge: 1, _change: ["-11/8", "5/8"], _h: 1},
-)
-
-THEOREMS = (WEIGHTS, RIDGE_ROWS, RIDGE_MINIMUM, GRADIENT)
+THEOREMS = (WEIGHTS, RIDGE_ROWS, RIDGE_MINIMUM)

@@ -33,8 +33,8 @@ _GRADIENT = Step(equal(X.T @ _left, gram @ (beta - rival)), "Xᵀy is Gβ, by th
 CONTRACTION = Theorem(
     name="refinement-error",
     title="The error after a step of refinement",
-    statement="Refining with an approximate inverse M multiplies the error by I - MG. So the error shrinks when "
-    "that matrix is small, and the solution stays where it is.",
+    statement="Refining with an approximate inverse M multiplies the error by I - MG. So the error shrinks "
+    "when that matrix is small, and the solution stays where it is.",
     conditions=given(FULL_RANK),
     steps=[_GRADIENT, Step(equal(_refined, rival - M @ gram @ (rival - beta)), "Put that into the step.")],
     claims=[equal(_refined - beta, (eye("p") - M @ gram) @ (rival - beta))],
@@ -45,7 +45,8 @@ CONTRACTION = Theorem(
 FIXED_POINT = Theorem(
     name="refinement-fixed-point",
     title="The fixed point of refinement",
-    statement="If a step of refinement changes nothing, the guess is the solution, however rough the inverse was.",
+    statement="If a step of refinement changes nothing, the guess is the solution, however rough the "
+    "inverse was.",
     conditions=[
         *given(FULL_RANK),
         Condition(independent(M), "the approximate inverse M is invertible"),

@@ -29,7 +29,7 @@ def given(*facts: Fact) -> list[Condition]:
 
 
 def spelled_out(e: Expr, *dropped: str) -> Expr:
-    """Replace these names, or else all names, by their definitions, so that two forms can stand side by side."""
+    """Replace these names, or else all, by their definitions, so that two forms can stand side by side."""
     while found := [part for part in names(e) if part.data[0] in dropped or not dropped]:
         e = substitute(e, {part: part.args[0] for part in found})
     return e

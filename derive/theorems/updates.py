@@ -29,12 +29,12 @@ ACCUMULATION = Theorem(
     title="A moment grows a row at a time",
     statement="Starting from zero and adding each row's product gives the moment, by induction on the rows.",
     steps=[
-        Step(equal(*ACCUMULATE(0, a, b), a * b), "The first row starts the sum."),
+        Step(equal(ACCUMULATE(0, a, b)[0], a * b), "The first row starts the sum."),
         Step(
             equal(total(vstack(u, a) * vstack(v, b)), total(u * v) + a * b), "One more row is one more term."
         ),
     ],
-    claims=[equal(*ACCUMULATE(total(u * v), a, b), total(vstack(u, a) * vstack(v, b)))],
+    claims=[equal(ACCUMULATE(total(u * v), a, b)[0], total(vstack(u, a) * vstack(v, b)))],
     example={u: [1, 2, 3], v: [2, 2, 5], a: 4, b: 1},
 )
 
@@ -43,8 +43,8 @@ _stacked = named("Z", vstack(X, _more_X))
 MOMENTS_ADD = Theorem(
     name="moments-add",
     title="Moments add over sets of rows",
-    statement="The moments of two sets of rows add, in either order, and subtracting those of one set leaves the "
-    "other. So chunks, threads and sliding windows all give the same moments.",
+    statement="The moments of two sets of rows add, in either order, and subtracting those of one set "
+    "leaves the other. So chunks, threads and sliding windows all give the same moments.",
     steps=[
         Step(
             equal(_joined, total(u * v) + total(more_u * more_v)),
@@ -55,7 +55,7 @@ MOMENTS_ADD = Theorem(
         ),
     ],
     claims=[
-        equal(*MERGE(total(u * v), total(more_u * more_v)), _joined),
+        equal(MERGE(total(u * v), total(more_u * more_v))[0], _joined),
         equal(total(vstack(more_u, u) * vstack(more_v, v)), _joined),
         equal(_stacked.T @ _stacked - _more_X.T @ _more_X, gram),
     ],
@@ -90,8 +90,8 @@ _SUM_MOVES = Step(
 WELFORD_UPDATE = Theorem(
     name="welford-update",
     title="Welford's update",
-    statement="The update takes the state of n rows to the state of n + 1, and the empty state to that of one "
-    "row. So by induction it gives the count, means and centred sums of all the rows.",
+    statement="The update takes the state of n rows to the state of n + 1, and the empty state to that of "
+    "one row. So by induction it gives the count, means and centred sums of all the rows.",
     steps=[
         _MEAN_MOVES,
         Step(equal(new_mean_x, mean_x + (a - mean_x) / (n + 1)), "Divide by the new count."),
@@ -120,7 +120,7 @@ WELFORD_DOWNDATE = Theorem(
         _SUM_MOVES,
         Step(
             equal(a - new_mean_x, n / (n + 1) * (a - mean_x)),
-            "The distance to the old state's mean supplies the factor.",
+            "The distance to the mean with the row supplies the factor.",
         ),
     ],
     claims=same(welford.downdate()(*after, a, b), before),
@@ -156,7 +156,6 @@ WELFORD_MERGE = Theorem(
     forms=("welford",),
 )
 
-_count, *_kept = before
 WELFORD_LINE = Theorem(
     name="welford-line",
     title="The line from a state",
@@ -168,7 +167,9 @@ WELFORD_LINE = Theorem(
             "The slope is the ratio of the centred sums.",
         )
     ],
-    claims=[equal(spelled_out(*lines.FINISH(*_kept), "slope", "intercept"), lines.COVARIANCE.solution)],
+    claims=[
+        equal(spelled_out(lines.FINISH(*before[1:])[0], "slope", "intercept"), lines.COVARIANCE.solution)
+    ],
     example=LINE,
     forms=("welford", "covariance"),
 )
@@ -181,8 +182,8 @@ _updated = named("γ", beta + _gain * (b - _row.T @ beta) / (1 + _leverage))
 SHERMAN_MORRISON = Theorem(
     name="sherman-morrison",
     title="Sherman-Morrison",
-    statement="One more row x, with response b, changes the inverse of XᵀX by a matrix of rank one, and moves the "
-    "solution in proportion to the error in predicting that row.",
+    statement="One more row x, with response b, changes the inverse of XᵀX by a matrix of rank one, and "
+    "moves the solution in proportion to the error in predicting that row.",
     conditions=given(FULL_RANK),
     steps=[
         Step(equal(_leverage, (X @ _gain).T @ (X @ _gain)), "The leverage is a squared length."),

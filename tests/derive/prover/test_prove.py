@@ -75,6 +75,17 @@ def test_centred_predictors(divisor):
     assert_proved(equal(params, normal(design)), [a.independent(design)])
 
 
+def test_one_column_by_the_pseudo_inverse():
+    assert_proved(equal(a.pinv(dx) @ dy, slope), varies[:1])
+
+
+def test_standardised_predictors_need_only_their_spread():
+    design, spread = hstack(ones("n"), X), sqrt(mean((X - mean(X)) ** 2))
+    coef = normal((X - mean(X)) / spread) / spread.T
+    result = prove(equal(vstack(mean(y) - mean(X) @ coef, coef), normal(design)), [a.independent(design)])
+    assert list(map(text, result.extra_conditions)) == ["sqrt(mean((X - mean(X))²))ᵀ ≠ 0"]
+
+
 def test_ones_column_last():
     design, beta = hstack(ones("n"), X), normal(hstack(X, ones("n")))
     assert_proved(equal(vstack(block(beta, 1), block(beta, 0)), normal(design)), [a.independent(design)])
@@ -111,6 +122,12 @@ def test_r_squared_of_a_matrix_fit():
 def test_invariant_without_division():
     k, m, s, new = map(a.scalar, "kmsv")
     assert_proved(equal((k + 1) * (m + (new - m) / (k + 1)), s + new), [equal(k * m, s), a.nonzero(k + 1)])
+
+
+@pytest.mark.parametrize("width", [1, 6, 8])
+def test_a_condition_that_tall_data_cannot_meet_is_never_assumed(width):
+    design = hstack(*(a.column(f"x{j}") for j in range(width)))
+    assert not prove(equal(design @ design.T @ inv(design @ design.T) @ y, y))
 
 
 def test_a_cancelled_divisor_is_reported():
