@@ -1,5 +1,7 @@
 """The `numeric` command. Nothing heavy is imported until a subcommand runs, so `--help` is quick."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -14,6 +16,9 @@ FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # A run is short and imports many objects: sweeping them often, and again at exit, is much of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may be beyond the terminal's encoding
     # Ending as Ctrl-C does lets unfinished files be removed.

@@ -1,7 +1,7 @@
 """The datasets of an audit. Each is benign but for one thing."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Case(NamedTuple):
     data: Dataset
 
 
+def unlucky_dataset(scale: float = 1.0, **controls: Any) -> Dataset:
+    """`make_dataset` with a mean and a variance that are not round: rounding can hit round ones by luck."""
+    return make_dataset(scale=scale * np.e / 3, **controls)
+
+
 def benign(convention: Convention, dtype: str) -> Case:
     return Case("benign", None, "benign data", make_dataset(_ROWS, convention.predictors or 1, dtype=dtype))
 
@@ -32,13 +37,14 @@ def cases(convention: Convention, dtype: str) -> Iterator[Case]:
     yield benign(convention, dtype)
     for axis, (control, levels) in _AXES.items():
         for level in levels if predictors > 1 or control != "condition" else ():
-            data = make_dataset(_ROWS, predictors, dtype=dtype, **{control: level})  # type: ignore[arg-type]
+            data = unlucky_dataset(rows=_ROWS, predictors=predictors, dtype=dtype, **{control: level})
             yield Case(axis, level, f"{control} 1e{round(np.log10(level))}", data)
     for rows in (predictors * convention.degree + 2, 1000, 100_000):
         yield Case("size", rows, f"{rows:,} rows", make_dataset(rows, predictors, dtype=dtype, offset=3.0))
     steps = np.arange(_ROWS, dtype=np.float64)
     yield _everyday("Unix timestamps", [1.76e9 + steps], predictors, dtype)
-    yield _everyday("calendar years", [1975 + steps], predictors, dtype)
+    years = "shifted quadratic" if convention.degree == 2 else "calendar years"
+    yield _everyday(years, [1975 + steps], predictors, dtype)
     if predictors > 1:
         yield _everyday("shifted quadratic", [1975 + steps, (1975 + steps) ** 2], predictors, dtype)
 

@@ -8,10 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from numeric.audit.calls import VECTORS, CallFailed, Convention, Solver, call, parse_returns
-from numeric.testing import Dataset, make_dataset
+from numeric.audit.cases import unlucky_dataset
+from numeric.testing import Dataset
 
 FULL_MARKS = 16.0
 _NEARLY_FULL = 15.9
+
+
+def to_tenths(digits: float) -> float:
+    """Rounded down, so that a score just below the bar does not print as the bar."""
+    return float(np.floor(digits * 10) / 10)
 
 
 class Score(NamedTuple):
@@ -69,7 +75,9 @@ def accuracy_grid(
     controls.setdefault("predictors", 2 if returns in VECTORS else 1)
 
     def digits(offset: float, condition: float) -> float:
-        drawn = (make_dataset(offset=offset, condition=condition, seed=k, **controls) for k in range(seeds))
+        drawn = (
+            unlucky_dataset(offset=offset, condition=condition, seed=k, **controls) for k in range(seeds)
+        )
         return float(np.median([correct_digits(function, data, returns, library=library) for data in drawn]))
 
     return np.array([[digits(offset, condition) for condition in conditions] for offset in offsets])

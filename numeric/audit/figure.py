@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numeric.audit.digits import FULL_MARKS
+from numeric.audit.digits import FULL_MARKS, to_tenths
 from numeric.audit.report import Report, Result
 
 _SWEEPS = {
@@ -39,7 +39,7 @@ def plot_report(report: Report) -> Figure:
 
 def _bars(panel: Axes, results: list[Result], index: int, count: int) -> None:
     places = np.arange(len(results))
-    heights = [result.score.digits for result in results]
+    heights = [to_tenths(result.score.digits) for result in results]
     bars = panel.bar(
         places + 0.8 * (index - (count - 1) / 2) / count, heights, 0.8 / count, color=f"C{index}"
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numeric.audit.calls import Convention
 from numeric.audit.cases import Case
 from numeric.audit.cures import Cure
-from numeric.audit.digits import FULL_MARKS, Score
+from numeric.audit.digits import FULL_MARKS, Score, to_tenths
 from numeric.audit.search import Failure
 
 _SHOWN_CURES = 5
@@ -99,7 +99,7 @@ class Report:
     def _table(self) -> list[str]:
         rows: dict[str, str] = {"Correct digits": "".join(f"{dtype:>10}      " for dtype in self.needed)}
         for result in self.results:
-            digits = "-" if math.isnan(result.score.digits) else f"{_down(result.score.digits):.1f}"
+            digits = "-" if math.isnan(result.score.digits) else f"{to_tenths(result.score.digits):.1f}"
             cell = f"{digits:>10}{' FAILS' if self._fails(result) else '':6}"
             rows[result.case.label] = rows.get(result.case.label, "") + cell
         return [f"{label:20}{cells}".rstrip() for label, cells in rows.items()]
@@ -119,7 +119,7 @@ class Report:
             return ["Hypothesis found no small dataset on which it fails."]
         (x, y), found = self.convention.arguments(self.smallest.data), self.smallest.score
         return [
-            f"Smallest failing dataset that Hypothesis found ({x.dtype}, {_down(found.digits):.1f} digits):",
+            f"Smallest failing dataset from Hypothesis ({x.dtype}, {to_tenths(found.digits):.1f} digits):",
             f"  x     = {_literal(x)}",
             f"  y     = {_literal(y)}",
             f"  exact = {_literal(found.expected)}",
@@ -138,22 +138,19 @@ class Report:
         lines = [f"What would cure it, tried on the {total} failing dataset{'s' * (total > 1)}:"]
         for cure in self.cures[:_SHOWN_CURES]:
             usage = f'numeric.fit(x, y, form="{cure.form}")' if cure.form else "numeric.fit(x, y)"
-            lines.append(f"  {usage:46}cures {cure.cured:2}, at worst {_down(cure.digits):4.1f} digits")
+            lines.append(f"  {usage:46}cures {cure.cured:2}, at worst {to_tenths(cure.digits):4.1f} digits")
         return lines
 
     def _verdict(self) -> str:
         if self.worst == FULL_MARKS and not self.smallest:
             return "Full marks: every answer in the table is correctly rounded."
         failing = sum(map(self._fails, self.results))
-        outcome = f"{failing} of {len(self.scored)} cases fail; the worst has {_down(self.worst):.1f} digits."
+        outcome = (
+            f"{failing} of {len(self.scored)} cases fail; the worst has {to_tenths(self.worst):.1f} digits."
+        )
         if self.smallest and not failing:
             outcome += " The dataset above fails."
         return f"{'Passed' if self.passed else 'Failed'} --min-digits. {outcome}" if self.gated else outcome
-
-
-def _down(digits: float) -> float:
-    """Rounded down, so that a score just below the bar does not print as the bar."""
-    return math.floor(digits * 10) / 10
 
 
 def _literal(values: Any) -> str:

@@ -12,11 +12,11 @@ from hypothesis.errors import HypothesisException
 
 from numeric.audit.calls import Convention, Solver
 from numeric.audit.digits import Score, score
-from numeric.testing import Dataset, powers_of_ten
+from numeric.testing import Dataset, exact_fit, powers_of_ten
 
 _SECONDS = 10
 _SETTINGS = settings(
-    max_examples=300,
+    max_examples=150,
     database=None,
     derandomize=True,
     deadline=None,
@@ -42,23 +42,34 @@ def smallest_failure(solver: Solver, convention: Convention, needed: Mapping[str
     def fails(data: Dataset) -> bool:
         if time.monotonic() > stop:
             raise _OutOfTime
-        expected = convention.expected(data)
-        if expected is None or not expected.all():  # a true zero has no leading digits to get right
+        if not _is_fair(data, convention.degree):
             return False
-        result = score(solver, convention, data, expected)
+        result = score(solver, convention, data, convention.expected(data))
         if result.digits < needed[data.x.dtype.name]:
             failures.append(Failure(data, result))
             return True
         return False
 
-    # Hypothesis also raises when it finds nothing, and when the solver's answers vary between calls.
-    with suppress(HypothesisException, _OutOfTime):
-        find(_readable_datasets(convention, list(needed)), fails, settings=_SETTINGS)
-    return failures[-1] if failures else None
+    # Removing a row changes every rounding, so shrinking seldom reaches the fewest rows: they go first.
+    for spare_rows in (0, 10):
+        # Hypothesis also raises when it finds nothing, and when the solver's answers vary between calls.
+        with suppress(HypothesisException, _OutOfTime):
+            find(_readable_datasets(convention, list(needed), spare_rows), fails, settings=_SETTINGS)
+        if failures:
+            return failures[-1]
+    return None
+
+
+def _is_fair(data: Dataset, degree: int) -> bool:
+    """A parameter that happens to be nearly zero has few right digits in any solver."""
+    exact = exact_fit(*data, degree=degree)
+    return bool((np.abs(exact.params) > exact.stderr / 10).all())
 
 
 @st.composite
-def _readable_datasets(draw: st.DrawFn, convention: Convention, dtypes: list[str]) -> Dataset:
+def _readable_datasets(
+    draw: st.DrawFn, convention: Convention, dtypes: list[str], spare_rows: int
+) -> Dataset:
     """A few rows of single digits, shifted, mixed or scaled by powers of ten: data that a person can read."""
     dtype, predictors = draw(st.sampled_from(dtypes)), convention.predictors or 1
     reach = np.finfo(dtype).precision * 4 // 5 + 1
@@ -67,7 +78,7 @@ def _readable_datasets(draw: st.DrawFn, convention: Convention, dtypes: list[str
     scale = draw(st.just(1.0) | powers_of_ten(-12, 12))
     fewest = predictors * convention.degree + 2
     row = st.tuples(*[st.integers(0, 9)] * (predictors + 1))
-    table = np.array(draw(st.lists(row, min_size=fewest, max_size=fewest + 10)), dtype=np.float64)
+    table = np.array(draw(st.lists(row, min_size=fewest, max_size=fewest + spare_rows)), dtype=np.float64)
     x, y = table[:, :-1], table[:, -1]
     if mixing:
         x[:, 1:] += mixing * x[:, :1]

@@ -39,7 +39,8 @@ class Asides:
     def find(self, chunk: Chunk, read: dict[Column, Reading]) -> pl.Series:
         """Which rows of the chunk are not data."""
         aside = pl.repeat(False, chunk.cells.height, eager=True)
-        suspect = chunk.cells.to_series().str.starts_with("#").fill_null(False)
+        first = chunk.cells.to_series()
+        suspect = first.str.starts_with("#").fill_null(False) if first.dtype == pl.String else aside.clone()
         for reading in read.values():
             suspect |= reading.values.is_null()
         if suspect.any():
@@ -62,6 +63,7 @@ class Asides:
             self._lines[what] = [*self._lines[what], *lines.head(_LISTED_LINES + 1)][: _LISTED_LINES + 1]
 
     def _blank_or_comment(self, chunk: Chunk) -> pl.Series:
+        chunk = chunk._replace(cells=chunk.cells.cast(pl.String))
         empty = chunk.cells.select(pl.all().fill_null("").str.strip_chars() == "")
         alone = empty[:, 1:].select(pl.all_horizontal(pl.all())).to_series()
         first = chunk.cells.to_series().fill_null("")
@@ -92,7 +94,9 @@ class Asides:
 def _total_label(chunk: Chunk, row: int) -> str | None:
     """A label that other rows share is a category, not a total."""
     labels = (
-        cells[row] for cells in chunk.cells if _TOTAL.match(cells[row] or "") and cells.is_unique()[row]
+        cells[row]
+        for cells in chunk.cells.select(pl.col(pl.String))
+        if _TOTAL.match(cells[row] or "") and cells.is_unique()[row]
     )
     return next(labels, None)
 
@@ -101,5 +105,5 @@ def _holds_units(chunk: Chunk, read: dict[Column, Reading], row: int) -> bool:
     return (
         all(reading.values[row] is None for reading in read.values())
         and any(row in reading.strays for reading in read.values())
-        and not any(re.fullmatch(r"\s*[-+(]?\W?\d[^/]*", cell or "") for cell in chunk.cells.row(row))
+        and not any(re.fullmatch(r"\s*[-+(]?\W?\d[^/]*", str(cell)) for cell in chunk.cells.row(row))
     )

@@ -88,11 +88,11 @@ class Column:
         return [f"The values of {self.name} are in {self.evidence.unit}."] * bool(self.evidence.unit)
 
     def _settle_dates(self) -> Dates:
-        settled = dates.settle(self._date_formats, map(self.cells, self._source.chunks()))
+        settled = dates.settle(self._date_formats, map(self.cells, self._source.chunks({})))
         if settled:
             return settled
         one, other = self._date_formats[:2]
-        for chunk in self._source.chunks():
+        for chunk in self._source.chunks({}):
             cells = self.cells(chunk)
             for row in (one.read(cells) != other.read(cells)).arg_true().head(1):
                 raise FileError(
@@ -101,6 +101,14 @@ class Column:
                     "Pass --dates day-first or --dates month-first"
                 )
         raise AssertionError("the formats disagreed on no date")
+
+    @property
+    def plain_dtype(self) -> type[pl.DataType] | None:
+        """The dtype that a CSV reader can give this column with no help."""
+        notation = self.notation
+        if self.kind is not Kind.NUMBERS or not isinstance(notation, Numbers) or notation.unit:
+            return None
+        return pl.Int64 if notation.whole else pl.Float64 if notation.decimal == "." else None
 
     def read(self, chunk: Chunk) -> Reading:
         cells = self.cells(chunk)

@@ -28,7 +28,7 @@ def _read(book: fastexcel.ExcelReader, wanted: Sequence[str], options: ReadOptio
     cells = pl.DataFrame(list(map(_with_every_digit, text, numbers)))[header.line :]
     chunk = Chunk(cells, pl.int_range(header.line + 1, text.height + 1, eager=True), 1.0)
     notes = [f"Read sheet {header.reading!r}; --sheet chooses another."] if len(sheets) > 1 else []
-    return Source(header.names, lambda: iter([chunk]), notes=notes + header.notes("row"))
+    return Source(header.names, lambda expected: iter([chunk]), notes=notes + header.notes("row"))
 
 
 def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from numeric.files.source import Chunk, FileError, ReadOptions, Source
+from numeric.files.source import Chunk, Expected, FileError, ReadOptions, Source
 
 CHUNK_ROWS = 2**18
 
@@ -20,7 +20,7 @@ def read_parquet(path: Path, wanted: Sequence[str], options: ReadOptions) -> Sou
     except pl.exceptions.PolarsError as error:
         raise _damaged(error) from None
 
-    def chunks() -> Iterator[Chunk]:
+    def chunks(expected: Expected) -> Iterator[Chunk]:
         done = 0
         try:
             for cells in table.collect_batches(chunk_size=CHUNK_ROWS):

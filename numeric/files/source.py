@@ -1,10 +1,12 @@
 """What every file format provides: column names, and the cells below them in chunks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
+
+Expected = Mapping[int, type[pl.DataType]]
 
 
 class FileError(ValueError):
@@ -34,10 +36,14 @@ class Chunk(NamedTuple):
 
 @dataclass
 class Source:
-    """A table. Each call of `chunks` starts again at its first row."""
+    """A table. Each call of `chunks` starts again at its first row.
+
+    `chunks` is told the dtypes that some columns are expected to have. Where a chunk bears that out it may
+    hold them so, which is quicker than going through text.
+    """
 
     names: list[str]
-    chunks: Callable[[], Iterator[Chunk]]
+    chunks: Callable[[Expected], Iterator[Chunk]]
     place: str = "row"
     separator: str | None = None
     # People type titles, units and totals among the rows of text files and sheets, but not of Parquet.

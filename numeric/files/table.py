@@ -79,7 +79,7 @@ class Table:
     def _judge(self, needed: list[Column]) -> None:
         """Judge every column by the first chunk, and read on for needed ones that start late."""
         undecided = self._columns
-        for chunk in self._source.chunks():
+        for chunk in self._source.chunks({}):
             if self._source.typed_by_people:
                 chunk = chunk.where(~plain_comments(chunk))
             for column in undecided:
@@ -124,7 +124,8 @@ class Table:
         """One pass over the file: rows of about so many cells at a time, and whether they are the last."""
         self._restart()
         pending: list[pl.DataFrame] = []
-        for chunk in _read_ahead(self._source.chunks()):
+        expected = {c.index: c.plain_dtype for c in self._measured if c.plain_dtype and c is not self.by}
+        for chunk in _read_ahead(self._source.chunks(expected)):
             values = self._values(chunk)
             if values.height and sum(frame.height * frame.width for frame in pending) >= cells:
                 yield self._joined(pending), False
@@ -133,7 +134,7 @@ class Table:
             on_progress(chunk.progress)
         if not self.used:
             raise FileError(
-                f"no row is usable: {self.dropped:,} have a missing value, {self.weightless:,} a weight of zero"
+                f"no row is usable: {self.dropped:,} lack a value, {self.weightless:,} have a weight of zero"
             )
         yield self._joined(pending), True
 
@@ -212,7 +213,7 @@ class Table:
 
 
 def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """Split the next chunk on another core while this one is converted and fitted."""
+    """Make the next chunk on another core while this one is used."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, chunks, None)
         while (chunk := coming.result()) is not None:

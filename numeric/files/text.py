@@ -8,9 +8,10 @@ import io
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,11 +19,12 @@ from typing import Any, TextIO
 import polars as pl
 
 from numeric.files.header import SEARCHED_ROWS, Header, Row, find_header
-from numeric.files.source import Chunk, FileError, ReadOptions, Source
+from numeric.files.source import Chunk, Expected, FileError, ReadOptions, Source
 
-BLOCK_CHARACTERS = 2**22
+BLOCK_CHARACTERS = 2**23
 MAX_LINE_CHARACTERS = 2**24
 _SAMPLE_CHARACTERS = 2**19
+_PIECE_CHARACTERS = 2**16  # decoding is several times quicker in pieces that fit the cache
 _SEPARATORS = "\t;,| "
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _OTHER_ENCODING = "Name its encoding, such as --encoding cp1252 (Windows) or --encoding utf-16"
@@ -78,7 +80,13 @@ def _rest_of_line(text: TextIO) -> str:
 
 
 def _block(text: TextIO, size: int) -> str:
-    return text.read(size) + _rest_of_line(text)
+    """Whole lines, of about `size` characters."""
+    pieces = [text.read(min(_PIECE_CHARACTERS, size - done)) for done in range(0, size, _PIECE_CHARACTERS)]
+    return "".join([*pieces, _rest_of_line(text)])
+
+
+def _line_count(block: str) -> int:
+    return block.count("\n") + (not block.endswith("\n"))
 
 
 def _single_spaced(lines: list[str]) -> list[str]:
@@ -91,7 +99,7 @@ def _first_rows(lines: list[str], separator: str, skipped: int) -> list[Row]:
     lines = _single_spaced(lines) if separator == " " else lines
     rows, index = [], 0
     while index < len(lines):
-        following = (line + "\n" for line in islice(lines, index, index + 10))
+        following = (line + "\n" for line in lines[index : index + 10])
         reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells = next(reader)
@@ -114,45 +122,52 @@ class _Body:
     separator: str
     width: int
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, expected: Expected) -> Iterator[Chunk]:
+        blocks, done = self._blocks(), self.header_line
+        for block, progress in blocks:
+            cells = self._split_quickly(block, expected)
+            if cells is None:
+                cells, lines, done = self._split_carefully(chain([block], (text for text, _ in blocks)), done)
+            else:
+                lines = pl.int_range(done + 1, done + cells.height + 1, eager=True)
+                done += cells.height
+            yield Chunk(cells, lines, progress)
+
+    def _blocks(self) -> Iterator[tuple[str, float]]:
         with _decoded(self.path, self.encoding, self.header_line) as (text, progress):
-            done = self.header_line
-            while block := _block(text, BLOCK_CHARACTERS + self.width * BLOCK_CHARACTERS // 256):
-                if self.separator == " ":
-                    (block,) = _single_spaced([block])
-                count = block.count("\n") + (not block.endswith("\n"))
-                cells = self._split_quickly(block, count)
-                if cells is None:
-                    cells, lines, count = self._split_carefully(chain(io.StringIO(block), text), count, done)
-                else:
-                    lines = pl.int_range(done + 1, done + count + 1, eager=True)
-                done += count
-                yield Chunk(cells, lines, progress())
+            while block := _block(text, BLOCK_CHARACTERS + self.width * BLOCK_CHARACTERS // 512):
+                yield _single_spaced([block])[0] if self.separator == " " else block, progress()
 
-    @property
-    def _schema(self) -> dict[str, type[pl.String]]:
-        return {str(j): pl.String for j in range(self.width)}
+    def _schema(self, expected: Expected) -> dict[str, type[pl.DataType]]:
+        return {str(j): expected.get(j, pl.String) for j in range(self.width)}
 
-    def _split_quickly(self, block: str, count: int) -> pl.DataFrame | None:
-        if '"' in block and block.count('"') % 2:
+    def _split_quickly(self, block: str, expected: Expected) -> pl.DataFrame | None:
+        quoted = '"' in block
+        if quoted and block.count('"') % 2:
             return None
-        with suppress(pl.exceptions.PolarsError):
-            # All columns are read: Polars would not notice a row with too many cells otherwise.
-            cells = pl.read_csv(
-                block.encode(), has_header=False, separator=self.separator, schema=self._schema
-            )
-            short = self.separator == " " and cells[:, -1].null_count() > cells[:, 0].null_count()
-            if cells.height == count and not short:
-                return cells
+        # All columns are read: Polars would not notice a row with too many cells otherwise.
+        split = partial(pl.read_csv, block.encode(), has_header=False, separator=self.separator)
+        for dtypes in (expected, {}) if expected else ({},):
+            with suppress(pl.exceptions.PolarsError):
+                cells = split(schema=self._schema(dtypes))
+                short = self.separator == " " and cells[:, -1].null_count() > cells[:, 0].null_count()
+                return None if short or (quoted and cells.height != _line_count(block)) else cells
         return None
 
-    def _split_carefully(
-        self, lines: Iterable[str], count: int, done: int
-    ) -> tuple[pl.DataFrame, pl.Series, int]:
-        """Read `count` lines, and any more that a quoted cell runs on to."""
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        rows, starts = [], []
-        while reader.line_num < count:
+    def _split_carefully(self, blocks: Iterator[str], done: int) -> tuple[pl.DataFrame, pl.Series, int]:
+        """Read one block, and the next too if a quoted cell runs on. Also gives the last line read."""
+        count = 0
+
+        def lines() -> Iterator[str]:
+            nonlocal count
+            for block in blocks:
+                count += _line_count(block)
+                yield from io.StringIO(block)
+
+        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
+        rows: list[list[str]] = []
+        starts = []
+        while not rows or reader.line_num < count:
             starts.append(done + reader.line_num + 1)
             try:
                 cells = next(reader, [])
@@ -161,7 +176,7 @@ class _Body:
                     f"line {starts[-1]:,} has a quote that is not closed properly ({error})"
                 ) from None
             rows.append(cells if len(cells) == self.width else self._mended(cells, starts[-1]))
-        return pl.DataFrame(rows, self._schema, orient="row"), pl.Series(starts), reader.line_num
+        return pl.DataFrame(rows, self._schema({}), orient="row"), pl.Series(starts), done + reader.line_num
 
     def _mended(self, cells: list[str], line: int) -> list[str]:
         """Give a row the header's width, unless that could put a value under the wrong name."""

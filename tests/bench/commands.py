@@ -26,18 +26,20 @@ print(fit.params, fit.bse, fit.rsquared)
 """
 
 
-def measure(folder, *command):
-    """The best wall time in seconds and the least peak memory in MB. The first round warms the caches."""
-    runs = []
-    for _ in range(ROUNDS):
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            raise subprocess.CalledProcessError(status, command)
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return tuple(map(min, zip(*runs, strict=True)))
+def run(folder, command):
+    """Wall time in seconds and peak memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def measure(folder, commands):
+    """The commands take turns, and the best of each counts. The first round warms the caches."""
+    rounds = [[run(folder, command) for command in commands] for _ in range(ROUNDS + 1)]
+    return [tuple(map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
 
 def row(work, measured, target="", met=None):
@@ -50,13 +52,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         # A child inherits its parent's peak memory, so the parent must never hold the data.
         subprocess.run([sys.executable, "-c", WRITE], cwd=folder, check=True)
-        usage = measure(folder, NUMERIC, "--help")
-        row("`numeric --help`", usage, "under 0.3 s", usage[0] < 0.3)
-        small, large, parquet = (
-            measure(folder, NUMERIC, "fit", name, "--y", "y")
-            for name in ("small.csv", "large.csv", "large.parquet")
-        )
-        peer = measure(folder, sys.executable, "-c", PEER)
+        fits = ([NUMERIC, "fit", name, "--y", "y"] for name in ("small.csv", "large.csv", "large.parquet"))
+        commands = [[NUMERIC, "--help"], *fits, [sys.executable, "-c", PEER]]
+        usage, small, large, parquet, peer = measure(folder, commands)
+    row("`numeric --help`", usage, "under 0.3 s", usage[0] < 0.3)
     row("`numeric fit`, CSV of 100 rows", small, "under 1 s", small[0] < 1)
     speed, memory = peer[0] / large[0], peer[1] / large[1]
     target = f"2x as fast in a third of the memory ({speed:.1f}x, 1/{memory:.1f})"

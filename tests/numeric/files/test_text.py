@@ -129,5 +129,12 @@ def test_a_firm_called_total_is_data(read):
     assert result.table.notes == ["Kept as data, since the totals do not add up: line 4."]
 
 
+@pytest.mark.parametrize("size", range(1, 12))
+def test_line_numbers_hold_wherever_a_block_ends(read, monkeypatch, size):
+    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", size)
+    with pytest.raises(FileError, match="line 11, column 'y'"):
+        read('x,y,n\n1,2,a\n\n\n3,4,"b\n\nc"\n\n5,6,d\n\n7,oops,e\n')
+
+
 def test_group_labels_are_kept_as_written(read):
     assert read("g,x,y\nNA,1,2\n 01,2,3\n,3,4\n", by="g", drop=True).columns["g"] == ["NA", "01"]
