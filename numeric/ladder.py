@@ -30,16 +30,15 @@ def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactC
     if run_pass(table, members, results):
         return results[:count], {}
     results = results[:count]
-    if model.degree == 1 and not model.ridge:
-        if all(block.format.ticks <= 1 for block in table.data.x + table.data.y):  # then residuals are exact
-            refine(table, members, results)
-            if table.k > WIDE:
-                settle_aliases(table, members, results)
-        if table.k <= WIDE and len(chosen := undecided(table, results)) >= SWEEP_MEMBERS:
-            from numeric.cpu.exact_batches import sweep_batch
+    if can_refine(table):
+        refine(table, members, results)
+        if table.k > WIDE:
+            settle_aliases(table, members, results)
+    if can_sweep(table) and len(chosen := undecided(table, results)) >= SWEEP_MEMBERS:
+        from numeric.cpu.exact_batches import sweep_batch
 
-            sweep_batch(table, members[chosen], swept := results[chosen])
-            results[chosen] = swept
+        sweep_batch(table, members[chosen], swept := results[chosen])
+        results[chosen] = swept
     curves: ExactCurves = {}
     for index in undecided(table, results).tolist():
         from numeric.cpu.exact import exact_moments
@@ -48,6 +47,16 @@ def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactC
         results[index], own = solve_exactly(exact_moments(table, members[index]), model, table.roundoffs())
         curves |= {(index, response): curve for response, curve in own.items()}
     return results, curves
+
+
+def can_refine(table: Table) -> bool:
+    """Whether residuals can be exact."""
+    timed = any(block.format.ticks > 1 for block in table.data.x + table.data.y)
+    return table.model.degree == 1 and not table.model.ridge and not timed
+
+
+def can_sweep(table: Table) -> bool:
+    return table.model.degree == 1 and not table.model.ridge and table.k <= WIDE
 
 
 def undecided(table: Table, results: np.ndarray) -> np.ndarray:

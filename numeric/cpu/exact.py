@@ -60,7 +60,7 @@ def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> Exact
     parts = member[None].repeat(workers, axis=0)
     parts[:, START], parts[:, STOP] = edges[:-1], edges[1:]
     counts, bins, _, factors = digit_sums(table, parts, workers, first_row)
-    return ExactMoments(int(counts.sum()), table.k, _rationals(bins.sum(axis=0), factors))
+    return ExactMoments(int(counts.sum()), table.k, rationals(bins.sum(axis=0), factors))
 
 
 def _grids(table: Table, largest: list[float], smallest: list[float]) -> list[Grid]:
@@ -89,7 +89,7 @@ def _product(a: Grid, b: Grid) -> Grid:
     return a[0] + b[0], a[1] + b[1], a[2] * b[2]
 
 
-def _rationals(bins: np.ndarray, factors: list[list[tuple[Grid, Grid]]]) -> list[list[fmpq]]:
+def rationals(bins: np.ndarray, factors: list[list[tuple[Grid, Grid]]]) -> list[list[fmpq]]:
     remaining = bins.tolist()
     end, one, rows = 0, fmpz(1), []
     for row in factors:

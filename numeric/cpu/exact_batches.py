@@ -6,7 +6,7 @@ import numpy as np
 
 from numeric.cpu import threads
 from numeric.cpu.digits import DIGIT_BITS
-from numeric.cpu.exact import digit_sums
+from numeric.cpu.exact import DigitSums, digit_sums
 from numeric.cpu.long_numbers import REACH
 from numeric.cpu.passes import thread_count
 from numeric.cpu.sweeps import sweep_members
@@ -24,22 +24,22 @@ def sweep_batch(table: Table, members: np.ndarray, results: np.ndarray) -> None:
 
     def sweep_chunk(first: int) -> None:
         chunk = np.s_[first : first + step]
-        counts, bins, grids, _ = digit_sums(table, members[chunk])
-        reach = DIGIT_BITS * REACH
-        if any(
-            exponent < -reach or exponent + DIGIT_BITS * digits > reach - 60 for exponent, digits, _ in grids
-        ):
-            return
-        # Counting every column in the finest tick makes times whole numbers, and only scales the weights.
-        unit = max(ticks for _, _, ticks in grids)
-        scales = np.array([math.ldexp(unit // ticks, exponent) for exponent, _, ticks in grids])
-        digits = np.array([digits for _, digits, _ in grids])
-        # An entry spans twice the widest grid, plus carries and scales. A minor has k + 1 such factors, and
-        # the product of two minors is the longest number.
-        room = 2 * (table.k + 2) * (2 * int(digits.max()) + 12) + 2 * REACH
-        statistics = table.model.statistics
-        sweep_members(
-            table.layout, counts, bins, digits, scales, float(unit), room, results[chunk], statistics
-        )
+        sweep_sums(table, digit_sums(table, members[chunk]), results[chunk])
 
     threads.run(sweep_chunk, range(0, len(members), step), workers)
+
+
+def sweep_sums(table: Table, sums: DigitSums, results: np.ndarray) -> None:
+    counts, bins, grids, _ = sums
+    reach = DIGIT_BITS * REACH
+    if any(exponent < -reach or exponent + DIGIT_BITS * digits > reach - 60 for exponent, digits, _ in grids):
+        return
+    # Counting every column in the finest tick makes times whole numbers, and only scales the weights.
+    unit = max(ticks for _, _, ticks in grids)
+    scales = np.array([math.ldexp(unit // ticks, exponent) for exponent, _, ticks in grids])
+    digits = np.array([digits for _, digits, _ in grids])
+    # An entry spans twice the widest grid, plus carries and scales. A minor has k + 1 such factors, and
+    # the product of two minors is the longest number.
+    room = 2 * (table.k + 2) * (2 * int(digits.max()) + 12) + 2 * REACH
+    statistics = table.model.statistics
+    sweep_members(table.layout, counts, bins, digits, scales, float(unit), room, results, statistics)
