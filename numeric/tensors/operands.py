@@ -9,12 +9,14 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
 from numeric import arithmetic
+from numeric.arithmetic import Pair
 from numeric.generated.steps import merge
 from numeric.inputs.blocks import Block
 from numeric.inputs.data import Data, prepare
 from numeric.inputs.reading import read
 
 CPU = torch.device("cpu")
+ABSENT = 0  # a low part that is known to be zero. Unlike 0.0, it costs no instruction in a traced program
 
 
 @arithmetic.where.register(Tensor)
@@ -99,12 +101,16 @@ def on_host(data: Data) -> Data:
     return map_values(data, _host_values)
 
 
-def split(values: Tensor) -> tuple[Tensor, Any]:
-    """The values as a pair. Its low part is the float 0.0 unless they are 64-bit integers."""
+def split(values: Tensor) -> Pair:
+    """The values as a pair. Its low part is absent unless they are 64-bit integers."""
     if values.dtype != torch.int64:
-        return values.double(), 0.0
+        return values.double(), ABSENT
+    return split_integer(values, Tensor.double)
+
+
+def split_integer(values: Any, to_float: Any) -> Pair:
     lower = values & 0xFFFFFFFF
-    return merge(((values - lower).double(), 0.0), (lower.double(), 0.0))
+    return merge((to_float(values - lower), ABSENT), (to_float(lower), ABSENT))
 
 
 def as_pairs(blocks: list[Block], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from numeric.inputs.data import Data
 from numeric.result import Fit
+from numeric.solution import Solution
 from numeric.tensors.graph import dead_end, substitute
 from numeric.tensors.operands import as_pairs, filled, on_host, result_device, stand_in, tracked
 
@@ -20,6 +21,10 @@ class TensorFit(Fit):
     device: torch.device
     refusal: Tensor | None = None  # the surrogate of every result that has no other
     variation: Any = None  # numeric.tensors.gradients.Variation, for a fit that has gradients
+
+    def track(self, *inputs: Any) -> None:
+        if sources := tracked(*inputs):
+            self.refusal = dead_end(self.device, sources)
 
     def stored(self, name: str) -> Tensor:
         """A copy of one field of the solution."""
@@ -87,8 +92,15 @@ class TensorFit(Fit):
     def untracked_residuals(self, data: Data) -> Tensor:
         return self._tensor(self._residuals(on_host(data)))
 
+    def forget_statistics(self) -> None:
+        self.model, self.solution = self.model._replace(statistics=False), without_statistics(self.solution)
+
     def __reduce__(self) -> Any:
         return _blank, (getattr(type(self), "plain", Fit),), self.__dict__
+
+
+def without_statistics(solution: Solution) -> Solution:
+    return solution._replace(**Solution._field_defaults)
 
 
 @functools.cache
@@ -106,6 +118,5 @@ def as_tensors(fit: Fit, *inputs: Any) -> Any:
         return fit
     converted = _blank(type(fit))
     converted.__dict__.update(vars(fit), device=device)
-    if sources := tracked(*inputs):
-        converted.refusal = dead_end(device, sources)
+    converted.track(*inputs)
     return converted
