@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from numeric.inputs.data import Data, prepare
 from numeric.inputs.reading import library
 from numeric.result import Fit
 
@@ -22,10 +23,33 @@ def pandas_index(*inputs: Any) -> Any:
     return next((value.index for value in labelled), None)
 
 
+def prepare_rows(x: Any, y: Any, weights: Any) -> Data:
+    if "dask" in map(library, (x, y, weights)):
+        raise TypeError("Windows and groups need their rows in memory. Call .compute() first.")
+    data = prepare(x, y, weights)
+    if not data.rows or 0 in data.batch:
+        raise ValueError("x and y have no rows. A fit needs at least one.")
+    return data
+
+
+def like_inputs(fit: Fit, *inputs: Any) -> Any:
+    """Make a new fit give tensors if a tensor went in."""
+    if "torch" not in map(library, inputs):
+        return fit
+    from numeric.tensors.results import as_tensors
+
+    return as_tensors(fit, *inputs)
+
+
 class LabelledFit(Fit):
     """A batch whose last axis runs over windows or groups."""
 
     labels: Labels
+
+    def lacks_rank(self) -> bool:
+        """Whether a fit that has rows has an aliased column. Short windows make the general test slow."""
+        lacking = self.solution.rank < len(self.names)
+        return bool(self.solution.count[lacking].any())
 
     def to_frame(self) -> Any:
         """The parameters, n and the statistics as a table: pandas if pandas went in, otherwise Polars.

@@ -1,0 +1,1 @@
+"""The compiled kernels for windows and groups."""

@@ -1,0 +1,78 @@
+"""The `rolling` function."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from numeric.cpu.table import Table
+from numeric.inputs.data import Data
+from numeric.model import make_model
+from numeric.windows.cpu.ladder import solve_windows
+from numeric.windows.fits import LabelledFit, Labels, pandas_index, prepare_rows, like_inputs
+
+MAX_PREDICTORS = 200
+
+
+class RollingFit(LabelledFit):
+    """One fit per row, on the last axis of the batch: that of the window which ends at the row."""
+
+    def owners(self, data: Data) -> np.ndarray:
+        if data.rows != self.shape[-1]:
+            raise ValueError(
+                f"Each row is served by its own window's fit, so x needs {self.shape[-1]} rows, "
+                f"but has {data.rows}. To forecast one step ahead, pass x moved up by one row."
+            )
+        return self.owners_at(np.arange(data.rows), data.batch)
+
+
+def rolling(
+    x: Any,
+    y: Any,
+    window: int | None,
+    *,
+    min_rows: int | None = None,
+    intercept: bool = True,
+    degree: int = 1,
+    weights: Any = None,
+    ridge: float = 0.0,
+    missing: str = "raise",
+    statistics: bool = True,
+) -> RollingFit:
+    """Fit the window that ends at each row, with the bits that `numeric.fit` gives for its rows.
+
+    Args:
+        window: How many positions a window spans, usable or not. None expands it from the first row.
+        min_rows: A window with fewer usable rows is all NaN. The default is `window` or, when expanding,
+            the number of parameters.
+
+    The other arguments are those of `numeric.fit`.
+    """
+    model = make_model(intercept, degree, ridge, missing, statistics)
+    window, min_rows = _row_count(window, "window"), _row_count(min_rows, "min_rows")
+    if window and min_rows and min_rows > window:
+        raise ValueError(f"min_rows={min_rows} exceeds window={window}, so no window could be fitted. Lower it.")
+    data = prepare_rows(x, y, weights)
+    if data.predictors > MAX_PREDICTORS:
+        raise ValueError(
+            f"x has {data.predictors:,} predictors and the limit of rolling is {MAX_PREDICTORS}. "
+            "Rows go on the second-last axis and predictors on the last: is x transposed?"
+        )
+    table = Table(data, model)
+    least = min_rows or window or table.k - (not model.intercept)
+    solution = solve_windows(table, min(window or data.rows, data.rows), min(least, data.rows + 1))
+    result = RollingFit(solution, model, data.names, data.response_names)
+    result.labels = Labels(pandas_index(y, x), {"row": range(data.rows)})
+    if result.lacks_rank():
+        result.report_losses()
+    return like_inputs(result, x, y, weights)
+
+
+def _row_count(value: Any, name: str) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number of rows or None, not {value!r}.")
+    if int(value) < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}.")
+    return int(value)
