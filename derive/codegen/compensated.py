@@ -122,6 +122,8 @@ class BiasedTotal(Operand):
 class TrackedTotal(Operand):
     """A total in several parts, then a slack: the sum of the magnitudes that did not fit."""
 
+    biased = False
+
     def __add__(self, other: Operand | Product) -> Operand:
         (*levels, slack), out = self.parts, self.out
         terms = (
@@ -131,9 +133,15 @@ class TrackedTotal(Operand):
         )
         for first, rest in enumerate(terms):
             for index in range(first, len(levels)):
-                levels[index], rest = out.two_sum(levels[index], rest)
+                levels[index], rest = (out.fast_two_sum if self.biased else out.two_sum)(levels[index], rest)
             slack = out.let("slack", f"{slack} + abs({rest})")
         return Operand(out, (*levels, slack))
+
+
+class BiasedTrackedTotal(TrackedTotal):
+    """The same, in half the operations, when each part starts at a bias that outweighs what it receives."""
+
+    biased = True
 
 
 def _function(name: str, step: Formula, promise: str, *inputs: tuple[type[Operand], Parts]) -> str:
@@ -158,8 +166,9 @@ def _annotation(parts: Parts) -> str:
 SINGLE, PAIR = (Operand, ()), (Operand, ("high", "low"))
 BIASED, TWICE_BIASED = (BiasedTotal, ("high", "low")), (BiasedTotal, ("high", "middle", "low"))
 TRACKED, DEEP = (TrackedTotal, ("high", "low", "slack")), (TrackedTotal, ("high", "middle", "low", "slack"))
+EXACT = (BiasedTrackedTotal, DEEP[1])
 WITHIN = "within 16 u² of the sum of the terms' magnitudes."
-STAYS = "the high part must stay within a quarter of its bias."
+STAYS = "each biased part must stay within a quarter of its bias."
 VARIANTS: dict[str, Any] = {
     "merge": (MERGE, WITHIN, PAIR, PAIR),
     "eliminate": (ELIMINATE, WITHIN, PAIR, PAIR, PAIR),
@@ -168,6 +177,8 @@ VARIANTS: dict[str, Any] = {
     "accumulate_biased": (ACCUMULATE, STAYS, BIASED, SINGLE, SINGLE),
     "accumulate_biased_pairs": (ACCUMULATE, STAYS, BIASED, PAIR, PAIR),
     "add_biased": (MERGE, STAYS, TWICE_BIASED, SINGLE),
+    "add_exactly": (MERGE, STAYS, EXACT, PAIR),
+    "accumulate_exactly": (ACCUMULATE, STAYS, EXACT, SINGLE, SINGLE),
     "merge_tracked": (MERGE, "what is lost is added to the slack.", TRACKED, PAIR),
     "accumulate_tracked": (ACCUMULATE, "what is lost is added to the slack.", DEEP, SINGLE, SINGLE),
 }

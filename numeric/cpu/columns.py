@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from numeric.arithmetic import keep, where
+from numeric.arithmetic import UNIT, fma, keep, where
 from numeric.cpu.compiler import routine
-from numeric.cpu.lanes import lane_max, lane_sum, larger, spread
+from numeric.cpu.lanes import any_lane, larger, max_like, spread
 from numeric.cpu.loading import INFINITY
 from numeric.cpu.memory import vectors
-from numeric.generated.steps import accumulate_tracked, merge, merge_tracked, product, quotient
+from numeric.generated.steps import accumulate_exactly, add_exactly, merge, product, quotient
 from numeric.layout import COLUMNS, DEGREE, SLOT, SOURCE_SIZE, SOURCES, TABLE_HEADER, TICKS
 
 # A product of a smaller value and a parameter may underflow, and then its error is not exact.
@@ -55,29 +55,43 @@ def shift_column(plane: int, low: int, count: int, weights: int, shift: Any) -> 
         difference = keep(vectors(weights)[index] > 0.0, merge(value, (-shift[0], -shift[1])))
         vectors(plane)[index], vectors(plane + low)[index] = difference
         lows += abs(difference[1])
-    return lane_sum(lows) != 0.0
+    return any_lane(lows != 0.0)
 
 
 @routine
-def subtract_curve(response: int, curve: Any, k: int, count: int, block: Any, wide: bool) -> float:
+def subtract_curve(response: int, curve: Any, k: int, count: int, block: Any, wide: bool) -> Any:
     """Replace a response by its residual from a curve of k high and k low parts.
 
     Return a bound on the error of one residual. It is zero if all are exact.
     """
     planes, pitch, low = block
-    zero = noise = spread(0.0)
+    zero = noise = largest = spread(0.0)
+    headroom = 64 * (k + 1) * UNIT  # each level has room for all that the one before it can leave
     for index in range(count):
-        total = vectors(response)[index], vectors(response + low)[index], zero, zero
-        for slot in range(k):
-            for plane in range(planes + slot * pitch, planes + slot * pitch + low + (wide and slot > 0), low):
-                value = vectors(plane)[index]
-                if slot == 0:
-                    value = where(value > 0.0, 1.0, 0.0)
-                noise = where((value != 0.0) & (abs(value) < SMALLEST_FACTOR), INFINITY, noise)
-                for part in range(slot, 2 * k, k):
-                    if curve[part] != 0.0:
-                        total = accumulate_tracked(total, value, -curve[part])
-        high, rest, slack = merge_tracked((total[0], zero, total[3]), (total[1], total[2]))
-        vectors(response)[index], vectors(response + low)[index] = merge((high, zero), (rest, zero))
-        noise = larger(slack, noise)
-    return lane_max(noise) * 2.0
+        y, one = vectors(response)[index], where(vectors(planes)[index] > 0.0, 1.0, 0.0)
+        bias = abs(y) + abs(curve[0]) * one
+        for slot in range(1, k):
+            if any_lane(curve[slot] != 0.0):
+                bias = fma(abs(vectors(planes + slot * pitch)[index]), abs(curve[slot]), bias)
+        bias = where(bias < 2.0**1020, bias, 0.0)  # a prediction this large loses its extra digits only
+        first, second, third = 4.0 * bias, 4.0 * headroom * bias, 4.0 * headroom * headroom * bias
+        total = add_exactly((first, second, third, zero), (y, vectors(response + low)[index]))
+        total = add_exactly(total, (-curve[0] * one, -curve[k] * one))
+        for slot in range(1, k):
+            for part in range(slot, 2 * k, k):
+                if any_lane(curve[part] != 0.0):
+                    total = accumulate_exactly(total, vectors(planes + slot * pitch)[index], -curve[part])
+                    if wide:
+                        total = accumulate_exactly(
+                            total, vectors(planes + slot * pitch + low)[index], -curve[part]
+                        )
+        residual = merge((total[0] - first, zero), (total[1] - second, total[2] - third))
+        vectors(response)[index], vectors(response + low)[index] = residual
+        noise, largest = larger(total[3], noise), larger(abs(residual[0]), largest)
+    noise = 2.0 * (noise + headroom * UNIT * largest)
+    if any_lane(max_like(curve[0], largest) == 0.0):  # only here can an underflow matter
+        for plane in range(planes + pitch, planes + k * pitch, pitch):
+            for index in range(count):
+                size = abs(vectors(plane)[index])
+                noise = where((size > 0.0) & (size < SMALLEST_FACTOR), INFINITY, noise)
+    return max_like(curve[0], noise)

@@ -44,7 +44,7 @@ def declare(function: Any, signature: Callable[..., Any]) -> None:
     infer_global(function, types.Function(Template))
 
 
-def routine(function: Function) -> Function:
+def routine(function: Function, inline: bool = False) -> Function:
     """Let kernels call a function, with positional arguments.
 
     A nested `njit` function is optimised and assembled at every level of the call tree. This one is only
@@ -55,7 +55,7 @@ def routine(function: Function) -> Function:
     def translated(*arguments: Any) -> Any:
         flags, target = compiler.Flags(), cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model = "numpy"
+        flags.error_model, flags.forceinline = "numpy", inline
         library = _LinkedOnly(target.codegen(), function.__name__)
         with ConfigStack().enter(flags):
             return compiler.compile_extra(
@@ -70,6 +70,11 @@ def routine(function: Function) -> Function:
     declare(function, lambda *arguments: translated(*arguments).signature)
     lower_builtin(function, types.VarArg(types.Any))(call)
     return function
+
+
+def inlined(function: Function) -> Function:
+    """A routine that is copied into each caller, where constant arguments simplify it."""
+    return routine(function, inline=True)
 
 
 class _LinkedOnly(JITCodeLibrary):

@@ -183,6 +183,25 @@ def lane_max(vector: Value) -> Value:
 
 
 @traced
+def sum_like(like: Value, vector: Value) -> Value:
+    """One total per member: of all lanes if `like` is a float, and each lane apart if it is a vector."""
+    return lane_sum(vector) if like.llvm.type == DOUBLE else vector
+
+
+@traced
+def max_like(like: Value, vector: Value) -> Value:
+    return lane_max(vector) if like.llvm.type == DOUBLE else vector
+
+
+@traced
+def any_lane(mask: Value) -> Value:
+    if mask.llvm.type == BIT:
+        return mask
+    bits = mask.builder.bitcast(mask.llvm, ir.IntType(LANES))
+    return Value(mask.builder, mask.builder.icmp_unsigned("!=", bits, bits.type(0)))
+
+
+@traced
 def integer_sum(vector: Value) -> Value:
     """Add lanes that hold whole numbers, as int64."""
     integers = Value(vector.builder, vector.builder.fptosi(vector.llvm, ir.VectorType(INT64, LANES)))

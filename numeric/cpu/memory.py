@@ -37,12 +37,15 @@ class _ViewModel(models.PrimitiveModel):
 
 
 def builtin(result: Any, emit: Any) -> Any:
-    """Make a function for kernels from `emit(context, builder, signature, arguments)`."""
+    """Make a function for kernels from `emit(context, builder, signature, arguments)`.
+
+    A `result` of None stands for the type of the first argument.
+    """
 
     def function(*arguments: Any) -> Any:
         raise TypeError("this function exists only inside kernels")
 
-    declare(function, result)
+    declare(function, lambda *given: (given[0] if result is None else result)(*given))
     lower_builtin(function, types.VarArg(types.Any))(emit)
     return function
 
@@ -67,6 +70,15 @@ doubles, pairs = _viewer(View(types.float64)), _viewer(View(types.float64, 2))
 vectors, vector_pairs = _viewer(View(VECTOR)), _viewer(View(VECTOR, 2))
 # These take an address and the bytes between lanes: eight members of a batch, side by side.
 scattered, scattered_pairs = _viewer(View(VECTOR, 1, True)), _viewer(View(VECTOR, 2, True))
+
+
+def _advanced(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    place = _pointers(context, builder, signature.args[0], *arguments, 0)[0]
+    return builder.insert_value(arguments[0], builder.ptrtoint(place, INT64), 0)
+
+
+advanced = builtin(None, _advanced)  # a view that starts so many items later
+moved = builtin(None, lambda _, builder, __, given: builder.insert_value(*given, 0))  # to another address
 
 
 def _pointers(context: Any, builder: Any, view: View, value: Any, index: Any, part: int) -> list[Any]:

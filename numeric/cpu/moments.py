@@ -1,142 +1,104 @@
-"""The sums of products of all columns, to about 88 bits, in one pass over the rows."""
+"""The sums of products of all columns, to about 88 bits, in one pass over the rows.
+
+With `curves`, the responses are their residuals. `extras` may be None if the model has no weights, dropped
+rows, powers or fractions of a second.
+"""
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, sqrt
-from numeric.cpu.columns import convert_times, multiply, raise_powers, shift_column, subtract_curve
-from numeric.cpu.compiler import kernel, routine
-from numeric.cpu.lanes import LANES, larger
-from numeric.cpu.loading import BLOCK_ROWS, INFINITY, load_block, longest, plane_pitch, screen_block
-from numeric.cpu.memory import address, allocate, doubles, integers, pairs, release
-from numeric.cpu.products import add_products, add_sums
-from numeric.generated.steps import quotient
-from numeric.layout import (
-    COLUMNS,
-    DEGREE,
-    DROP,
-    INTERCEPT,
-    MEMBER_SIZE,
-    NOISE,
-    RESPONSES,
-    SHIFT,
-    SLOT,
-    SLOTS,
-    SOURCE_SIZE,
-    SOURCES,
-    SPREAD,
-    START,
-    STOP,
-    TABLE_HEADER,
-    TICKS,
-    WEIGHTED,
-    moment_row,
+from numeric.cpu.blocks import add_block, choose_shifts, finish, sampling, screen
+from numeric.cpu.compiler import kernel
+from numeric.cpu.lanes import LANES
+from numeric.cpu.loading import BLOCK_ROWS, load_block, load_members, longest, plane_pitch
+from numeric.cpu.memory import (
+    address,
+    allocate,
+    doubles,
+    integers,
+    pairs,
+    release,
+    scattered_pairs,
+    vector_pairs,
+    vectors,
 )
+from numeric.layout import MEMBER_SIZE, RESPONSES, ROW_EXTRAS, SLOTS, START, STOP, WEIGHTED, moment_row
 
-
-@routine
-def _sample(table: Any, rows: int) -> tuple[int, int]:
-    """How many rows to look at for the shifts, and how far apart."""
-    samples = min(rows, 64 if table[DEGREE] > 1 else 8 if rows > 64 else 4)
-    return samples, (rows - 1) // max(samples - 1, 1)
-
-
-@routine
-def _choose_shifts(
-    table: Any, samples: int, step: int, stop: int, block: Any, shifts: Any, ridged: bool
-) -> None:
-    """Pick, from a few rows, what to subtract from each column. Any choice is correct; a good one is fast."""
-    planes, pitch, _ = block
-    k, degree = table[SLOTS], table[DEGREE]
-    for slot in range(1, stop):
-        least, most = INFINITY, -INFINITY
-        for sample in range(samples):
-            if doubles(planes)[sample * step] > 0.0:
-                value = doubles(planes + slot * pitch)[sample * step]
-                least, most = -larger(-value, -least), larger(value, most)
-        if degree > 1 and slot < k:
-            shifts[slot] = (least + most) / 2 if slot == 1 and least <= most and not ridged else 0.0
-        else:
-            # Only values near the shift give exact differences, and only they need one.
-            shifts[slot] = least if 0.0 <= most - least < abs(least) / 16 else 0.0
-
-
-@routine
-def _shifts_in_seconds(table: Any, moments: Any) -> None:
-    for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
-        if table[source + TICKS] > 1:
-            for slot in range(table[source + SLOT], table[source + SLOT] + table[source + COLUMNS]):
-                place = moment_row(table[SLOTS], slot) + table[SLOTS] + SHIFT
-                moments[place] = quotient(moments[place], (float(table[source + TICKS]), 0.0))
+SHORT_ROWS = 128
 
 
 @kernel
 def sum_moments(
     layout: Any, members: Any, out: Any, curves: Any, part: int, parts: int, ridged: bool, extras: Any
 ) -> None:
-    """Write each member's moments to its row of `out`, over one of `parts` equal ranges of its rows.
-
-    With `curves`, the responses are their residuals. `extras` may be None if the model has no weights,
-    dropped rows, powers or fractions of a second.
-    """
+    """Write each member's moments to its row of `out`, over one of `parts` equal ranges of its rows."""
     table = integers(address(layout))
-    k, responses = table[SLOTS], table[RESPONSES]
-    slots = k + responses
-    pitch = plane_pitch(longest(members))
-    low = (slots + 1) * pitch
-    left = 2 * low * table[WEIGHTED]
-    handle, planes = allocate(2 * low + left + 16 * (slots + 1))
-    block = planes, pitch, low
-    norms, shifts = doubles(planes + 2 * low + left), doubles(planes + 2 * low + left + 8 * (slots + 1))
-    shifted = 0 if not table[INTERCEPT] else slots if curves is None else k  # a residual needs no shift
-    wide = False
+    slots, pitch = table[SLOTS] + table[RESPONSES], plane_pitch(longest(members))
+    size = 2 * (1 + table[WEIGHTED]) * (slots + 1) * pitch
+    handle, planes = allocate(size + 16 * (slots + 1))
+    block, wide = (planes, pitch, (slots + 1) * pitch), False
+    norms, shifts = doubles(planes + size), doubles(planes + size + 8 * (slots + 1))
     for index in range(len(members)):
         member = integers(address(members) + index * MEMBER_SIZE * 8)
         moments = pairs(address(out) + index * out.shape[1] * 8)
-        rows = member[STOP] - member[START]
+        curve = doubles(0 if curves is None else address(curves) + index * curves.strides[0])
         for place in range(out.shape[1] // 2):
             moments[place] = 0.0, 0.0
-        samples, step = _sample(table, rows)
-        one_block = rows <= BLOCK_ROWS and parts == 1
-        if not one_block:
+        rows = member[STOP] - member[START]
+        samples, step = sampling(table, rows)
+        one_block = 0 < rows <= BLOCK_ROWS and parts == 1
+        if not one_block:  # every part must come to the same shifts
             wide = load_block(table, member, member[START], step, samples, block, wide)
-            _choose_shifts(table, samples, 1, shifted, block, shifts, ridged)
-        used, blocks = 0.0, 0
+            choose_shifts(table, samples, 1, block, shifts, ridged)
         stop = member[START] + rows * (part + 1) // parts
         for first in range(member[START] + rows * part // parts, stop, BLOCK_ROWS):
             length = min(BLOCK_ROWS, stop - first)
             count = (length + LANES - 1) // LANES
             wide = load_block(table, member, first, 1, length, block, wide)
-            usable = float(length)
-            if extras is not None and (table[WEIGHTED] or table[DROP]):
-                usable = screen_block(table, slots, count, block)
-            used, norms[0] = used + usable, sqrt(usable)
+            usable = screen(table, count, block, float(length), extras)
             if one_block:
-                _choose_shifts(table, samples, step, shifted, block, shifts, ridged)
-            if curves is not None:
-                for slot in range(k, slots):
-                    curve = doubles(address(curves) + (index * responses + slot - k) * 16 * k)
-                    place = moment_row(k, slot) + k + NOISE
-                    noise = subtract_curve(planes + slot * pitch, curve, k, count, block, wide)
-                    moments[place] = larger(noise, moments[place][0]), 0.0
-                wide = True
-            for slot in range(1, slots):
-                if shifts[slot] != 0.0:
-                    wide |= shift_column(planes + slot * pitch, low, count, planes, (shifts[slot], 0.0))
-            if extras is not None:
-                wide |= convert_times(table, count, block) | raise_powers(table, count, block)
-                if left:
-                    wide = True
-                    for plane in range(planes + pitch, planes + slots * pitch, pitch):
-                        multiply(plane + left, plane, planes, low, count)
-            add_sums(moments, k, slots, count, block, left, wide, norms)
-            add_products(moments, k, slots, count, block, left, wide, norms)
-            blocks += 1
-        if not left:
-            moments[moment_row(k, 0)], moments[moment_row(k, 0) + k + SPREAD] = (used, 0.0), (0.0, used)
+                choose_shifts(table, samples, step, block, shifts, ridged)
+            wide = add_block(table, moments, count, block, usable, wide, norms, shifts, curve, curves, extras)
         depth = (min(rows, BLOCK_ROWS) + LANES - 1) // LANES
-        moments[0] = used, (20 * depth * depth + 512 * depth + 16 * (blocks + parts + 2)) * UNIT**2
-        for slot in range(1, slots):
-            moments[moment_row(k, slot) + k + SHIFT] = shifts[slot], 0.0
-        if extras is not None:
-            _shifts_in_seconds(table, moments)
+        finish(table, moments, shifts, depth, rows // (BLOCK_ROWS * parts) + parts + 1, extras)
+    release(handle)
+
+
+@kernel
+def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: bool, extras: Any) -> None:
+    """The same for members of at most SHORT_ROWS rows, one to a lane, which saves adding across lanes.
+
+    `out` and `curves` hold a multiple of eight members.
+    """
+    table = integers(address(layout))
+    k, slots = table[SLOTS], table[SLOTS] + table[RESPONSES]
+    pitch, curve_size = (longest(members) + 1 | 1) * 64, 2 * k * table[RESPONSES]
+    size = 2 * (1 + table[WEIGHTED]) * (slots + 1) * pitch
+    handle, planes = allocate(size + 64 * (2 * slots + 3 + curve_size + out.shape[1]))
+    block, wide, lengths = (planes, pitch, (slots + 1) * pitch), False, planes + size
+    norms, shifts = vectors(lengths + 64), vectors(lengths + 64 * (slots + 2))
+    gathered, moments = (
+        lengths + 64 * (2 * slots + 3),
+        vector_pairs(lengths + 64 * (2 * slots + 3 + curve_size)),
+    )
+    curve = vectors(gathered)
+    for index in range(0, len(members), LANES):
+        rows, wide = load_members(table, members, index, block, doubles(lengths), wide)
+        usable = screen(table, rows, block, vectors(lengths)[0], extras)
+        samples, step = sampling(table, rows)
+        choose_shifts(table, samples, step, block, shifts, ridged)
+        if curves is not None:
+            for place in range(curve_size // 2):
+                vector_pairs(gathered)[place] = scattered_pairs(
+                    address(curves) + index * 8 * curve_size, 8 * curve_size
+                )[place]
+        for place in range(out.shape[1] // 2):
+            moments[place] = 0.0, 0.0
+        wide = add_block(table, moments, rows, block, usable, wide, norms, shifts, curve, curves, extras)
+        finish(table, moments, shifts, rows, 1, extras)
+        target = scattered_pairs(address(out) + index * out.strides[0], out.strides[0])
+        target[0] = moments[0]
+        for slot in range(slots):
+            for column in range(k + ROW_EXTRAS):
+                if column <= slot or column > k:
+                    target[moment_row(k, slot) + column] = moments[moment_row(k, slot) + column]
     release(handle)

@@ -6,7 +6,7 @@ import numpy as np
 
 from numeric.cpu import threads
 from numeric.cpu.lanes import LANES
-from numeric.cpu.moments import sum_moments
+from numeric.cpu.moments import SHORT_ROWS, sum_moments, sum_short_moments
 from numeric.cpu.solving import solve_by_eights, solve_singly
 from numeric.cpu.table import Table
 from numeric.generated.steps import merge, merge_tracked
@@ -41,39 +41,34 @@ def padded(count: int) -> int:
 def run_pass(table: Table, members: np.ndarray, results: np.ndarray, refining: bool = False) -> bool:
     """Fill `results`, which has `padded` rows. Return whether all of them are decided."""
     k, count, (_, _, ridge, _, statistics) = table.k, len(members), table.model
-    curves = _curves(table, results) if refining else None
     if count == 1:
-        return solve_singly(
-            table.layout, member_moments(table, members, curves), results, ridge, statistics, refining
-        )
+        moments = member_moments(table, members, _curves(table, results) if refining else None)
+        return solve_singly(table.layout, moments, results, ridge, statistics, refining)
+    lengths = members[:, STOP] - members[:, START]
+    workers = thread_count(table, int(lengths.sum()), count)
+    if count < min(workers, MANY_MEMBERS):  # too few members to go round: split the rows of each instead
+        outcomes = [
+            run_pass(table, members[index, None], results[index, None], refining) for index in range(count)
+        ]
+        return all(outcomes)
     size = 2 * moment_row(k, k + table.responses)
-    workers = thread_count(table, int((members[:, STOP] - members[:, START]).sum()), count)
     by_eights = count >= MANY_MEMBERS and k <= FEW_SLOTS
-    step = max(1, min(CHUNK_BYTES // (8 * size), -(-count // (2 * workers - 1))))
+    step = max(1, min(CHUNK_BYTES // (8 * size), -(-count // (2 * workers))))
     step = -(-step // LANES) * LANES if by_eights else step
 
     def fit_chunk(first: int) -> bool:
         chunk = np.s_[first : first + step]
         own, outcome = members[chunk], results[chunk] if by_eights else results[:count][chunk]
+        curves = _curves(table, outcome) if refining else None
         moments = np.empty((len(outcome), size))
         moments[len(own) :] = 0.0
-        sum_moments(
-            table.layout,
-            own,
-            moments,
-            None if curves is None else curves[chunk],
-            0,
-            1,
-            ridge > 0,
-            table.extras,
-        )
+        if by_eights and lengths[chunk].max() <= SHORT_ROWS and table.responses <= FEW_SLOTS:
+            sum_short_moments(table.layout, own, moments, curves, ridge > 0, table.extras)
+        else:
+            sum_moments(table.layout, own, moments, curves, 0, 1, ridge > 0, table.extras)
         solve = solve_by_eights if by_eights else solve_singly
         return solve(table.layout, moments, outcome, ridge, statistics, refining)
 
-    if count < workers:  # too few members to go round: split the rows of each instead
-        return all(
-            [run_pass(table, members[index, None], results[index, None], refining) for index in range(count)]
-        )
     return all(threads.run(fit_chunk, range(0, count, step), workers))
 
 

@@ -1,5 +1,6 @@
 """Describe the input to the kernels, by the addresses and strides of numeric.layout."""
 
+import ctypes
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from numeric.inputs.data import Data
 from numeric.layout import MEMBER_SIZE, STOP, W_OFFSET, X_OFFSET, Y_OFFSET
 from numeric.model import Model
+
+# NumPy's C interface puts the data pointer right after the object's header. `values.ctypes.data` gives the
+# same, but would take a fifth of the time of a small fit.
+_pointer_at = ctypes.c_size_t.from_address
 
 
 class Table:
@@ -22,7 +27,16 @@ class Table:
         for slot, blocks in ((0, data.weights), (1, data.x), (self.k, data.y)):
             for values, (kind, ticks, precision) in blocks:
                 columns, strides = values.shape[-1], values.strides
-                sources += values.ctypes.data, kind, columns, strides[-2], strides[-1], slot, ticks, precision
+                sources += (
+                    _pointer_at(id(values) + object.__basicsize__).value,
+                    kind,
+                    columns,
+                    strides[-2],
+                    strides[-1],
+                    slot,
+                    ticks,
+                    precision,
+                )
                 slot += columns
                 timed |= ticks > 1
         self.responses = slot - self.k

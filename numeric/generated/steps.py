@@ -6,8 +6,10 @@ from numeric.arithmetic import Number, Pair, fma, product_error
 __all__ = [
     "accumulate_biased",
     "accumulate_biased_pairs",
+    "accumulate_exactly",
     "accumulate_tracked",
     "add_biased",
+    "add_exactly",
     "eliminate",
     "merge",
     "merge_tracked",
@@ -76,7 +78,7 @@ def quotient(entry: Pair, pivot: Pair) -> Pair:
 
 
 def accumulate_biased(total: Pair, a: Number, b: Number) -> Pair:
-    """total + a·b: the high part must stay within a quarter of its bias."""
+    """total + a·b: each biased part must stay within a quarter of its bias."""
     total_high, total_low = total
     high = fma(a, b, total_high)
     rest = fma(a, b, total_high - high)
@@ -85,7 +87,7 @@ def accumulate_biased(total: Pair, a: Number, b: Number) -> Pair:
 
 
 def accumulate_biased_pairs(total: Pair, a: Pair, b: Pair) -> Pair:
-    """total + a·b: the high part must stay within a quarter of its bias."""
+    """total + a·b: each biased part must stay within a quarter of its bias."""
     total_high, total_low = total
     a_high, a_low = a
     b_high, b_low = b
@@ -97,7 +99,7 @@ def accumulate_biased_pairs(total: Pair, a: Pair, b: Pair) -> Pair:
 
 
 def add_biased(left: tuple[Number, ...], right: Number) -> tuple[Number, ...]:
-    """left + right: the high part must stay within a quarter of its bias."""
+    """left + right: each biased part must stay within a quarter of its bias."""
     left_high, left_middle, left_low = left
     rounded = left_high + right
     error = right - (rounded - left_high)
@@ -105,6 +107,45 @@ def add_biased(left: tuple[Number, ...], right: Number) -> tuple[Number, ...]:
     error_2 = error - (rounded_2 - left_middle)
     low = left_low + error_2
     return rounded, rounded_2, low
+
+
+def add_exactly(left: tuple[Number, ...], right: Pair) -> tuple[Number, ...]:
+    """left + right: each biased part must stay within a quarter of its bias."""
+    left_high, left_middle, left_low, left_slack = left
+    right_high, right_low = right
+    rounded = left_high + right_high
+    error = right_high - (rounded - left_high)
+    rounded_2 = left_middle + error
+    error_2 = error - (rounded_2 - left_middle)
+    rounded_3 = left_low + error_2
+    error_3 = error_2 - (rounded_3 - left_low)
+    slack = left_slack + abs(error_3)
+    rounded_4 = rounded_2 + right_low
+    error_4 = right_low - (rounded_4 - rounded_2)
+    rounded_5 = rounded_3 + error_4
+    error_5 = error_4 - (rounded_5 - rounded_3)
+    slack_2 = slack + abs(error_5)
+    return rounded, rounded_4, rounded_5, slack_2
+
+
+def accumulate_exactly(total: tuple[Number, ...], a: Number, b: Number) -> tuple[Number, ...]:
+    """total + a·b: each biased part must stay within a quarter of its bias."""
+    total_high, total_middle, total_low, total_slack = total
+    term = a * b
+    term_error = product_error(a, b, term)
+    rounded = total_high + term
+    error = term - (rounded - total_high)
+    rounded_2 = total_middle + error
+    error_2 = error - (rounded_2 - total_middle)
+    rounded_3 = total_low + error_2
+    error_3 = error_2 - (rounded_3 - total_low)
+    slack = total_slack + abs(error_3)
+    rounded_4 = rounded_2 + term_error
+    error_4 = term_error - (rounded_4 - rounded_2)
+    rounded_5 = rounded_3 + error_4
+    error_5 = error_4 - (rounded_5 - rounded_3)
+    slack_2 = slack + abs(error_5)
+    return rounded, rounded_4, rounded_5, slack_2
 
 
 def merge_tracked(left: tuple[Number, ...], right: Pair) -> tuple[Number, ...]:

@@ -25,9 +25,9 @@ FLOAT64 = Format(KINDS.index("float64"), precision=53)
 BFLOAT16 = Format(KINDS.index("bfloat16"), precision=8)  # held as its bits, in 16-bit integers
 NULLABLE = Format(KINDS.index("time64"))  # int64 in which MISSING_INTEGER marks a gap
 _TICKS = {unit: 1000**power for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))}
-_FORMATS = {np.dtype(kind): Format(KINDS.index(kind)) for kind in KINDS if "int" in kind}
-_FORMATS |= {np.dtype(bool): _FORMATS[np.dtype("uint8")], np.dtype("float64"): FLOAT64}
-_FORMATS |= {
+FORMATS = {np.dtype(kind): Format(KINDS.index(kind)) for kind in KINDS if "int" in kind}
+FORMATS |= {np.dtype(bool): FORMATS[np.dtype("uint8")], np.dtype("float64"): FLOAT64}
+FORMATS |= {
     np.dtype(kind): Format(KINDS.index(kind), 0, bits) for kind, bits in (("float32", 24), ("float16", 11))
 }
 
@@ -70,7 +70,7 @@ class Block(NamedTuple):
 
 def array_block(array: np.ndarray, label: str) -> Block:
     """Describe an array of numbers or times. It is copied only if the kernels cannot read it as it is."""
-    if known := _FORMATS.get(array.dtype):
+    if known := FORMATS.get(array.dtype):
         return Block(array, known)
     if not array.dtype.isnative:
         return array_block(array.astype(array.dtype.newbyteorder()), label)

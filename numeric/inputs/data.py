@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.inputs.blocks import FLOAT64, Block
+from numeric.inputs.blocks import FLOAT64, FORMATS, Block
 from numeric.inputs.reading import Columns, library, read
 
 _SCAN_VALUES = 2**20
@@ -34,6 +34,11 @@ def predictor_blocks(columns: Columns) -> list[Block]:
 
 def prepare(x: Any, y: Any, weights: Any = None) -> Data:
     """Read and align the input. Values are not looked at: the kernels notice bad ones as they pass."""
+    if type(x) is type(y) is np.ndarray and weights is None and x.ndim <= 2 and x.shape[:1] == y.shape != ():
+        x_format, y_format = FORMATS.get(x.dtype), FORMATS.get(y.dtype)
+        if x_format and y_format:  # the commonest call, spared the general route's overhead
+            x = x[:, None] if x.ndim == 1 else x
+            return Data([Block(x, x_format)], [Block(y[:, None], y_format)], [], *x.shape)
     if hasattr(x, "reindex"):
         _check_labels(x, y, weights)
     return align(read(x, "x"), read(y, "y"), None if weights is None else read(weights, "weights"))

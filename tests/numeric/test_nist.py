@@ -30,7 +30,7 @@ def test_reaches_the_ceiling_of_float64(name, shared):
     r2 = re.search(r"R-Squared\s+(\S+)", text)[1]
 
     fit = numeric.fit(data[:, 1:], data[:, 0], degree=DEGREES[name], intercept="NoInt" not in name)
-    assert round(digits(fit.params, params), 2) >= ceilings["coef"]
+    assert digits(fit.params, params) >= ceilings["coef"] - 0.01  # ceilings are given to two decimals
     assert digits(fit.stderr, stderr) >= ceilings["se"] - 1
     assert digits(np.sqrt(fit.rss / (fit.n - fit.rank)), deviation) >= ceilings["resid_sd"] - 1
     assert digits(fit.r2, r2) >= ceilings["r2"] - 1

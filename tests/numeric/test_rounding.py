@@ -85,6 +85,17 @@ def test_batches_are_exact(data, predictors, rows):
         assert_exact(fit, *member, member=index - len(members))
 
 
+@given(problems(datasets(rows=st.sampled_from([7, 64, 128, 129]), dtype=DTYPES)), st.booleans())
+def test_members_side_by_side_with_any_options(problem, drop):
+    x, y, options = problem
+    ys = np.stack([np.roll(y, shift) for shift in range(67)]).astype(float)
+    if drop:
+        ys[::2, 3], options["missing"] = np.nan, "drop"
+    fit = numeric.fit(np.stack([x] * 67), ys, **options)
+    for member in (0, 33, 66):
+        assert_exact(fit, x, ys[member], member, **options)
+
+
 def first_pass(table, members, results):
     run_pass(table, members, results)
 

@@ -50,6 +50,17 @@ def test_tracked_steps_account_for_all_that_they_lose(terms):
         assert abs(value(parts) - truth) <= Fraction(slack) * (1 + 32 * U)
 
 
+@given(st.lists(st.tuples(FLOATS, FLOATS), min_size=1, max_size=8))
+def test_biased_tracked_steps_account_for_all_that_they_lose(terms):
+    first = 8 * sum(abs(a * b) + abs(a) for a, b in terms)
+    biases = first, first * 2.0**-44, first * 2.0**-88
+    total = (*biases, 0.0)
+    for a, b in terms:
+        total = steps.add_exactly(steps.accumulate_exactly(total, a, b), (a, a * 2.0**-54))
+    truth = sum(Fraction(a) * (Fraction(b) + 1 + U / 2) for a, b in terms)
+    assert abs(value(total[:3]) - value(biases) - truth) <= Fraction(total[3]) * (1 + 64 * U)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @given(data=datasets(rows=st.integers(1, 40) | st.just(600), predictors=1))
 def test_moments_lie_within_their_stated_error(data, weighted):
