@@ -38,6 +38,9 @@ def ordinary_datasets(width: int, spare: int = 0) -> Iterator[Dataset]:
     """Small whole numbers in no order. `spare` makes room for parameters beyond one for each column."""
     for seed, more in enumerate((3, 2, 4, 5, 6)):
         yield _random(width, width + spare + more, seed)
+    if width == 3:  # its singular values and vectors are rational, and no choice of signs makes V symmetric
+        rows = ((6, 9, 18), (12, 4, -6), (-3, 6, -2), (0, 0, 0))
+        yield Dataset(tuple(tuple(map(Fraction, row)) for row in rows), tuple(map(Fraction, (1, 5, 2, 3))))
 
 
 def awkward_datasets(width: int, spare: int = 0) -> Iterator[Dataset]:

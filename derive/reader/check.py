@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from derive.reader.arrays.values import Lost
-from derive.reader.errors import BadInput, Stop, Unsupported
+from derive.reader.arrays.values import resolved
+from derive.reader.errors import BadInput, Stop
 from derive.reader.judge import judge, stopped
 from derive.reader.libraries.tables import attribute, call
-from derive.reader.problem import Problem, parse_targets
+from derive.reader.problem import parse_targets
 from derive.reader.python import formula, source
 from derive.reader.python.live import Importer
 from derive.reader.python.objects import Class, Function
 from derive.reader.python.probing import accepted, probe
-from derive.reader.python.readings import LIBRARIES, Reading, candidates, imports_of, libraries_for
+from derive.reader.python.readings import LIBRARIES, Reading, candidates, imports_of, libraries_for, rivals
 from derive.reader.run import Run
 from derive.reader.trials import SECONDS
 from derive.reader.verdict import Verdict
@@ -54,7 +54,9 @@ def check(
         reading = accepted(list(candidates(function, names, predictors)), libraries, deadline)
     except Stop as stop:
         return stopped(", ".join(names), stop)
-    reading, verdict = _most_general(reading)
+    reading, verdict = _judged(reading)
+    if verdict.status == "unsupported" and reading.problem.predictors == "p" and not is_formula:
+        verdict = replace(verdict, reason=f"{verdict.reason}; --predictors P checks one number of columns")
     return verdict if is_formula else replace(verdict, inputs=str(reading))
 
 
@@ -62,7 +64,7 @@ def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
     """The function as the interpreter holds it, and the modules that its file imports."""
     if not isinstance(code, str):
         importer = Importer()
-        return _known(importer.function(code)), importer.modules
+        return resolved(importer.function(code)), importer.modules
     if reference := REFERENCE.fullmatch(code):
         tree, name = source.read_file(Path(reference[1])), reference[2]
     elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
@@ -74,7 +76,7 @@ def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
     if first not in defined:
         functions = ", ".join(name for name, value in defined.items() if isinstance(value, Function))
         raise BadInput(f"the file does not define {first}; its functions are: {functions[:300] or 'none'}")
-    function = _known(defined[first])
+    function = resolved(defined[first])
     if method:
         owner = function
         if not isinstance(owner, Class) or method not in owner.attributes:
@@ -85,17 +87,9 @@ def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
     return function, {module for node in ast.walk(tree) for module in imports_of(node)}
 
 
-def _known(value: Any) -> Any:
-    if isinstance(value, Lost):
-        raise Unsupported(value.reason)
-    return value
-
-
-def _most_general(reading: Reading) -> tuple[Reading, Verdict]:
-    """Code for R² often takes a matrix as well as a vector."""
-    verdict = judge(reading, reading.problem)
-    if verdict and reading.problem.targets == ("r2",) and reading.roles in (("x", "y"), ("y", "x")):
-        wider = replace(reading, problem=Problem(("r2",), "p"))
-        if wider != reading and not isinstance(probe(wider, time.process_time() + SECONDS), Stop):
-            return (wider, proof) if (proof := judge(wider, wider.problem)) else (reading, verdict)
-    return reading, verdict
+def _judged(reading: Reading) -> tuple[Reading, Verdict]:
+    for rival in rivals(reading):
+        fits = rival != reading and probe(rival, time.process_time() + SECONDS) == rival
+        if fits and (verdict := judge(rival, rival.problem)):
+            return rival, verdict
+    return reading, judge(reading, reading.problem)

@@ -6,13 +6,14 @@ interpreted on symbols, and every path through it goes to the prover. Agreement 
 
 import itertools
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from derive import algebra
 from derive.algebra import Expr, Fact
 from derive.algebra.printing import text
 from derive.forms.notation import n, y
-from derive.prover import Proof, prove
+from derive.prover import Proof, Undecided, prove
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
 from derive.reader.entries.cells import changes_by_row, flip, positions
@@ -98,18 +99,34 @@ def _prove_path(run: Run, values: Array, problem: Problem) -> Proof:
     claims = run.claims + list(map(algebra.equal, results, problem.expected))
     conditions = [*problem.conditions, *run.conditions]
     local = [fork.fact for fork in run.forks if fork.fact] + _facts_of_positions(results)
-    proof = prove(claims, conditions)
-    if not proof and local:
-        proof = prove(claims, conditions + local)
-    if not proof and not problem.is_line and problem.targets[0] in VECTORS:
-        design = problem.design
-        proof = prove(
-            claims, conditions, lemmas=[algebra.equal(design.T @ design @ results[0], design.T @ y)]
-        )
+    proof = next(filter(None, _attempts(claims, conditions, local, results[0], problem)), None)
     if not isinstance(proof, Proof) or any(changes_by_row(fact.term) for fact in proof.extra_conditions):
         case = f" when this is {run.forks[-1].outcome}".lower() if run.forks else ""
         raise _undecided(run, f"no proof was found{case}")
     return proof
+
+
+def _attempts(
+    claims: list[Fact], conditions: list[Fact], local: list[Fact], first: Expr, problem: Problem
+) -> Iterator[Proof | Undecided]:
+    """`local` facts hold on this path. They slow the search, so it goes without them first."""
+    design = problem.design
+    if problem.targets[0] in VECTORS and not problem.is_line and problem.predictors != "p":
+        normal_equations = algebra.equal(design.T @ design @ first, design.T @ y)
+        yield prove(claims, conditions, lemmas=[normal_equations])
+    yield prove(claims, conditions)
+    if local:
+        yield prove(claims, conditions + local)
+    if (spelled_out := [fact._replace(term=_at_full_rank(fact.term)) for fact in claims]) != claims:
+        yield prove(spelled_out, conditions)
+
+
+def _at_full_rank(e: Expr) -> Expr:
+    """`e` with each pseudo-inverse written as (AᵀA)⁻¹Aᵀ, which it is wherever that has a value."""
+    while node := next((node for node in algebra.walk(e) if node.op == "pinv"), None):
+        (a,) = node.args
+        e = algebra.substitute(e, {node: algebra.inv(a.T @ a) @ a.T})
+    return e
 
 
 def _facts_of_positions(results: list[Expr]) -> list[Fact]:

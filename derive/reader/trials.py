@@ -55,7 +55,9 @@ def evaluate(program: Program, problem: Problem, data: Dataset, deadline: float)
         results.append(list(outcome.cells))
         if any(isinstance(cell, Undefined) for cell in results[-1]):
             return NoValue("the result is not a finite number", results[-1], run.zero_divisor)
-        if not same_values(results[0], results[-1]):
+    if len(results) > 1:  # singular vectors have no set signs, and wrong code may be right with some of them
+        truth = [value for _, value in problem.true_values(data)]
+        if len({same_values(result, truth) for result in results}) > 1:
             return Unsupported("the result depends on signs that libraries choose differently")
     return results[0]
 

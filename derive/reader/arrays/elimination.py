@@ -88,26 +88,36 @@ def qr(a: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def spectrum(a: Matrix) -> tuple[Matrix, Matrix]:
-    """The singular values, largest first, and the right singular vectors, where one rotation finds them."""
-    gram, v = a.T @ a, _identity(a.shape[1])
-    coupled = [(i, j) for i in range(len(v)) for j in range(i) if sign(gram[i, j])]
-    if len(coupled) > 1:
+    """The singular values, largest first, and the right singular vectors, with the signs that NumPy picks."""
+    gram, rounded = a.T @ a, np.linalg.svd(a.astype(float))[2].T
+    v = _by_one_rotation(gram)
+    if v is None:
+        v = np.frompyfunc(lambda entry: Fraction(entry).limit_denominator(100), 1, 1)(rounded)
+    squares = v.T @ gram @ v
+    if any(map(sign, [*(v.T @ v - _identity(len(v))).flat, *np.triu(squares, 1).flat])):
         raise Unsupported("the singular values of this matrix have no exact form that the reader finds")
-    for i, j in coupled:
+    ranks = [sum(sign(other - square) > 0 for other in squares.diagonal()) for square in squares.diagonal()]
+    if len(set(ranks)) < len(ranks) or not all(map(sign, squares.diagonal())):
+        raise Unsupported("the singular vectors of this matrix are not unique")
+    order = np.argsort(ranks)
+    agreement = (v[:, order].astype(float) * rounded).sum(axis=0)
+    values = np.array([_root(squares[j, j]) for j in order], dtype=object)
+    return values, v[:, order] * np.where(agreement < 0, -1, 1).astype(object)
+
+
+def _by_one_rotation(gram: Matrix) -> Matrix | None:
+    v = _identity(len(gram))
+    coupled = [(i, j) for i in range(len(v)) for j in range(i) if sign(gram[i, j])]
+    for i, j in coupled[:1]:
         half = (gram[i, i] - gram[j, j]) / 2
         tangent = (_root(half * half + gram[i, j] ** 2) - half) / gram[i, j]
         cosine = 1 / _root(1 + tangent * tangent)
         v[i, i], v[j, i], v[i, j], v[j, j] = cosine, cosine * tangent, -cosine * tangent, cosine
-    squares = np.diagonal(v.T @ gram @ v)
-    ranks = [sum(sign(other - square) > 0 for other in squares) for square in squares]
-    if len(set(ranks)) < len(ranks) or not all(map(sign, squares)):
-        raise Unsupported("the singular vectors of this matrix are not unique")
-    order = np.argsort(ranks)
-    return np.array([_root(squares[j]) for j in order], dtype=object), v[:, order]
+    return v if len(coupled) <= 1 else None
 
 
 def svd(a: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """The thin U, s and V. Libraries differ in the signs of the vectors, so each sign forks the run."""
+    """The thin U, s and V. Libraries may differ in the signs of the vectors, so each sign forks the run."""
     (s, v), run = spectrum(a), current()
     for j in range(len(s)):
         run.forks.append(Fork(run.next_choice(), None, ""))

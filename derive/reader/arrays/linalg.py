@@ -146,6 +146,16 @@ def svd(a: Array, complete: bool) -> tuple[Array, Array, Array]:
     )
 
 
+def eigen(a: Array) -> tuple[Array, Array]:
+    """Of a positive definite matrix. In a proof the order of the eigenvalues is left open."""
+    try:
+        _, s, vh = svd(shapes.swap(cholesky(a)), complete=False)
+    except Raised:
+        raise Unsupported("eigenvalues are read for positive definite matrices only") from None
+    ascending = [..., slice(None, None, -1 if a.is_exact else None)]
+    return shapes.get(operations.power(s, 2), ascending), shapes.get(shapes.swap(vh), ascending)
+
+
 def singular_values(a: Array) -> Array:
     matrix = _operand(a)
     _require_tall(a)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -30,6 +30,22 @@ class Lost:
     """Takes the place of a value that the reader could not follow. Reading it stops the reader."""
 
     reason: str
+
+
+LOST = Lost("its value after, or from an earlier turn of, a loop over all rows or columns is not followed")
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A by-product of a call, which is worked out, along with its conditions, only if it is read."""
+
+    compute: Callable[[], Array]
+
+
+def resolved(value: Any) -> Any:
+    if isinstance(value, Lost):
+        raise Unsupported(value.reason)
+    return replace(value.compute(), is_copy=True) if isinstance(value, Deferred) else value
 
 
 class Holder:
@@ -75,7 +91,7 @@ def counting(axis: Axis, start: Cell = 0) -> Iterator[Any]:
 def axis_of_items(items: Iterable[Any]) -> Axis:
     parts: list[int | str] = []
     for item in items:
-        if isinstance(item, Lost):
+        if item is LOST:
             raise Unsupported(item.reason)
         parts.append(item.index.size if isinstance(item, Each) else 1)
     return tuple(parts)

@@ -136,10 +136,17 @@ def from_terms(terms: Iterable[tuple[Product, Fraction]]) -> Cell:
         return constant
     if len(plain) + len(rest) > MAX_TERMS:
         raise OverBudget("the expression has too many terms")
-    merged = Symbolic(tuple(plain + ([((), constant)] if constant else [])))
-    if plain and len(free := indices(merged)) <= 2:
-        merged = entry(expression(merged, *free), *free)
-    return Symbolic((*rest, *merged.terms))
+    return Symbolic((*rest, *_merged(plain + ([((), constant)] if constant else []))))
+
+
+def _merged(terms: list[tuple[Product, Fraction]]) -> list[tuple[Product, Fraction]]:
+    """As one expression, if there can be one. A matrix that is built of vectors alone, as x[i] - x[j] is,
+    stays a sum of their products: the checker cannot see into the entrywise product of two matrices."""
+    cell = Symbolic(tuple(terms))
+    free = indices(cell)
+    if len(free) == 2 and all(len(factor.indices) < 2 for factor in factors(cell)):
+        return terms
+    return list(entry(expression(cell, *free), *free).terms) if factors(cell) and len(free) <= 2 else terms
 
 
 def flip(e: Expr) -> Expr:
@@ -257,6 +264,10 @@ def select(e: Expr, row: Row) -> Expr:
         return typical_position(row.size) if row.offset is None else algebra.number(row.offset)
     if e.op == "ones":
         return algebra.number(1)
+    if e.op == "matmul":
+        return select(e.args[0], row) @ e.args[1]
+    if e.op == "transpose" and (inner := e.args[0]).op in ENTRYWISE and inner.op != "sqrt":
+        return select(Expr(inner.op, *map(flip, inner.args), data=inner.data), row)
     if e.op in ENTRYWISE:
         return Expr(e.op, *(a if a.rows == UNIT else select(a, row) for a in e.args), data=e.data)
     place = "k" if row.offset is None else row.offset

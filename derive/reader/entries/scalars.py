@@ -75,6 +75,8 @@ def power(base: Cell, exponent: Cell) -> Cell:
         return power(root(base), exponent * 2)
     if exponent <= 1:
         return base if exponent else ONE
+    if len(indices(base)) > 1 and exponent == 2:
+        return base * base
     return entrywise(lambda e: e ** int(exponent), base) if is_symbolic(base) else base ** int(exponent)
 
 

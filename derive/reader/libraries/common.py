@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from derive import algebra
+from derive.algebra import UNIT
 from derive.reader.arrays import blocks, linalg, moments, operations, products, shapes
 from derive.reader.arrays.array import Array, extent, full, known, number, unwrap, whole, wrap
 from derive.reader.arrays.operations import (
@@ -20,16 +21,19 @@ from derive.reader.arrays.operations import (
     power,
     subtract,
 )
-from derive.reader.arrays.values import Each, Lost, counting
+from derive.reader.arrays.values import Each, counting
 from derive.reader.entries import branches, exact, scalars
 from derive.reader.entries.cells import Cell
 from derive.reader.entries.exact import Undefined
+from derive.reader.entries.samples import vanishes
 from derive.reader.entries.sizes import Axis, axis_of, is_fixed
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.registry import Model
 from derive.reader.python.objects import Record
 from derive.reader.python.sequences import iterate
 from derive.reader.run import current
+
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = number(Fraction("1e-5")), number(Fraction("1e-8"))
 
 
 def listed(args: Sequence[Any]) -> Sequence[Any]:
@@ -120,11 +124,12 @@ is_infinite = _is(lambda cell: False if cell.surely_nan else None, False)
 is_finite = _is(lambda cell: False, True)
 
 
-def is_close(
-    a: Array, b: Array, rtol: Any = number(Fraction("1e-5")), atol: Any = number(Fraction("1e-8"))
-) -> Array:  # noqa: B008
+def is_close(a: Array, b: Array, rtol: Any = RELATIVE_TOLERANCE, atol: Any = ABSOLUTE_TOLERANCE) -> Array:
+    gap = subtract(a, b)
+    if not gap.is_exact and all(map(vanishes, gap.cells.flat)):
+        return compare("==", gap, 0)
     margin = add(atol, multiply(rtol, absolute(b)))
-    return compare("<=", absolute(subtract(a, b)), margin)
+    return compare("<=", absolute(gap), margin)
 
 
 def all_close(a: Array, b: Array, *args: Any, **tolerances: Any) -> Array | int:
@@ -179,6 +184,42 @@ def flipped(a: Array, axis: Any = None) -> Array:
     return shapes.get(a, [slice(None, None, -1 if k in chosen else None) for k in range(a.ndim)])
 
 
+def cumulative_sum(a: Array, axis: int | None = None) -> Array:
+    a = flat(a) if axis is None else a
+    if not is_fixed(a.axes[axis or 0]):
+        raise Unsupported("running totals are not read for every size")
+    return a.like(np.cumsum(a.cells, axis or 0))
+
+
+def differences(a: Array) -> Array:
+    return subtract(shapes.get(a, [..., slice(1, None)]), shapes.get(a, [..., slice(-1)]))
+
+
+def tile(a: Array, *repeats: Any) -> Array:
+    counts = listed(repeats)
+    a = shapes.at_least(a, len(counts))
+    for axis, times in enumerate(counts, start=-len(counts)):
+        (new,) = new_axes(times)
+        if a.axes[axis] == UNIT:
+            a = shapes.copy(
+                shapes.spread(a, [new if k == axis else old for k, old in enumerate(a.axes, -a.ndim)])
+            )
+        else:
+            a = shapes.join([a] * known(times), axis)
+    return a
+
+
+def tensor_product(a: Array, b: Array, axes: Any) -> Array:
+    left, right = ((-1,), (0,)) if axes == 1 else (listed([side]) for side in axes)
+    if len(left) != 1 or len(right) != 1 or b.ndim > 2:
+        raise Unsupported("only a sum over one pair of axes is read")
+    return products.matmul(shapes.moved_last(a, *left), shapes.transpose(shapes.moved_last(b, *right)))
+
+
+def nan_to_number(a: Array) -> Array:
+    return operations.where(is_nan(a), wrap(0), a)
+
+
 def diag(a: Array) -> Array:
     return products.diagonal_matrix(a) if a.ndim == 1 else products.diagonal(a)
 
@@ -204,14 +245,6 @@ def powers(x: Array, columns: Any = None, increasing: bool = False) -> Array:
 
 def least_squares(a: Array, b: Array, *cutoffs: Any) -> Array:
     return products.matmul(linalg.pseudo_inverse(a, *cutoffs), b)
-
-
-def lazily(compute: Callable[[], Any]) -> Any:
-    """A by-product of a call. If it cannot be read, that matters only where it is used."""
-    try:
-        return compute()
-    except Unsupported as stop:
-        return Lost(stop.reason)
 
 
 def _binary(sign: str) -> Model:
@@ -269,6 +302,10 @@ MAKING: dict[str, Model] = {
     "atleast_2d": lambda a: shapes.at_least(a, 2),
     "broadcast_to": lambda a, shape: shapes.spread(a, new_axes(shape)),
     "where": operations.where,
+    "diff": differences,
+    "tensordot": tensor_product,
+    "nan_to_num": nan_to_number,
+    "tile": tile,
 }
 FILLS = {"ones": number(scalars.ONE), "zeros": number(scalars.ZERO), "empty": number(exact.NOT_FINITE)}
 MAKING |= {f"{name}_like": partial(filled_like, value) for name, value in FILLS.items()}
@@ -288,6 +325,8 @@ LINALG: dict[str, Model] = {
     "svd": lambda a, full_matrices=True: Record(
         **dict(zip(("U", "S", "Vh"), linalg.svd(a, full_matrices), strict=True))
     ),
+    "eigh": lambda a: Record(**dict(zip(("eigenvalues", "eigenvectors"), linalg.eigen(a), strict=True))),
+    "matrix_power": lambda a, n: {-1: linalg.inverse}[n](a),
     "svdvals": linalg.singular_values,
     "qr": lambda a, mode="reduced": Record(
         **dict(zip("QR", linalg.qr(a, {"reduced": False, "complete": True}[mode]), strict=True))

@@ -6,12 +6,13 @@ from typing import Any
 
 from derive.reader.arrays import linalg, moments, operations, products, shapes
 from derive.reader.arrays.array import Array, known, number, wrap
-from derive.reader.arrays.operations import add, multiply, power, sqrt, subtract, sum_along
+from derive.reader.arrays.operations import add, compare, divide, multiply, power, sqrt, subtract, sum_along
+from derive.reader.arrays.values import Deferred
+from derive.reader.entries import branches
 from derive.reader.entries.exact import NAN, NOT_FINITE
-from derive.reader.entries.sizes import is_fixed
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common
-from derive.reader.libraries.common import flat, lazily, reshape
+from derive.reader.libraries.common import flat, reshape
 from derive.reader.libraries.dtypes import dtype_name, float_limits
 from derive.reader.libraries.registry import CONSTANTS, PROPERTIES, Library, Model, Subscriptable
 from derive.reader.python.objects import External
@@ -58,6 +59,30 @@ def variance(a: Array, axis: Any = None, *, ddof: Any = 0, keepdims: bool = Fals
 
 def deviation(a: Array, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Array:
     return sqrt(variance(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+def average(a: Array, axis: Any = None, weights: Any = None) -> Array:
+    if weights is None:
+        return operations.mean(a, axis)
+    if (weights := convert(weights)).axes != a.axes:
+        raise Unsupported("weights of another shape than the data are not read")
+    return divide(sum_along(multiply(a, weights), axis), sum_along(weights, axis))
+
+
+def sort(a: Array) -> Array:
+    if a.ndim != 1:
+        raise Unsupported("only a vector is sorted")
+    return shapes.from_items([a.like(cell, ()) for cell in common.in_order(a)])
+
+
+def block(rows: list[Any]) -> Array:
+    if not all(isinstance(row, list) for row in rows):
+        return common.hstack(list(map(convert, rows)))
+    return common.vstack([common.hstack([shapes.at_least(convert(v), 2) for v in row]) for row in rows])
+
+
+def qr(a: Array, mode: str = "reduced") -> Any:
+    return linalg.qr(a, complete=False)[1] if mode == "r" else common.LINALG["qr"](a, mode)
 
 
 def _variables(x: Array, y: Array | None, rowvar: bool) -> Array:
@@ -119,11 +144,18 @@ def pad(a: Array, pad_width: Any, mode: str = "constant", *, constant_values: An
 def lstsq(a: Array, b: Array, rcond: Any = None) -> tuple[Any, ...]:
     if a.ndim != 2:
         raise Raised("the matrix must have two axes", "LinAlgError")
-    solution, rank = common.least_squares(a, b, rcond), linalg.rank(a)
-    squares = shapes.at_least(sum_along(power(subtract(b, products.matmul(a, solution)), 2), 0), 1)
-    if is_fixed(*a.axes) and not len(a.axes[0]) > len(a.axes[1]) == known(rank):
-        squares = convert([])
-    return solution, squares, rank, lazily(lambda: linalg.singular_values(a))
+    a, b = shapes.copy(a), shapes.copy(b)
+    solution = common.least_squares(a, b, rcond)
+
+    def squares() -> Array:
+        rows, cols = common.shape_of(a)
+        tests = compare(">", rows, cols), compare("==", linalg.rank(a), cols)
+        if not all(branches.truth(test.item()) for test in tests):
+            return convert([]).cast(solution.dtype)
+        return shapes.at_least(sum_along(power(subtract(b, products.matmul(a, solution)), 2), 0), 1)
+
+    by_products = squares, partial(linalg.rank, a), partial(linalg.singular_values, a)
+    return shapes.copy(solution), *map(Deferred, by_products)
 
 
 def polyfit(x: Array, y: Array, deg: Any, *, increasing: bool = False) -> Array:
@@ -149,6 +181,10 @@ def _filling(value: Array) -> Model:
 
 def _scalar_type(dtype: str) -> Model:
     return lambda a: a.cast(dtype)
+
+
+def _outer(sign: str) -> Model:
+    return lambda a, b: operations.arithmetic(sign, shapes.get(a, [..., *[None] * b.ndim]), b)
 
 
 def _is_kind(dtype: str, kind: External) -> bool:
@@ -192,6 +228,7 @@ NUMPY.both(
     clip=common.clip,
     round=common.rounded,
     conj=shapes.copy,
+    cumsum=common.cumulative_sum,
     diagonal=lambda a, *, axis1=0, axis2=1: products.diagonal(shapes.moved_last(a, axis1, axis2)),
     trace=lambda a: sum_along(products.diagonal(shapes.moved_last(a, 0, 1)), -1),
     astype=lambda a, dtype, *, copy=True: array(a, dtype, copy=copy),
@@ -210,7 +247,14 @@ NUMPY.functions(
     identity=common.eye,
     nansum=total,
     nanmean=mean,
-    average=mean,
+    nanvar=variance,
+    nanstd=deviation,
+    average=average,
+    sort=sort,
+    block=block,
+    isscalar=lambda value: (
+        isinstance(value, Array | int) and not wrap(value).ndim and not wrap(value).is_boxed
+    ),
     amax=maximum,
     amin=minimum,
     ptp=lambda a, axis=None: operations.absolute(subtract(maximum(a, axis), minimum(a, axis))),
@@ -250,12 +294,14 @@ NUMPY.functions(
 )
 NUMPY.functions(
     "numpy.linalg",
-    **common.LINALG,
+    **common.LINALG | {"qr": qr},
     solve=linalg.solve,
     lstsq=lstsq,
     pinv=lambda a, rcond=None: linalg.pseudo_inverse(a, rcond),
 )
 NUMPY.functions("numpy.polynomial.polynomial", polyfit=lambda x, y, deg: polyfit(x, y, deg, increasing=True))
+NUMPY.functions("numpy.subtract", outer=_outer("-"))
+NUMPY.functions("numpy.multiply", outer=_outer("*"))
 CONSTANTS.update(
     {
         "numpy.newaxis": None,

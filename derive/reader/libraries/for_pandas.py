@@ -1,5 +1,6 @@
 """A pandas Series with the default index. Unlike NumPy's, its variance divides by n - 1."""
 
+from dataclasses import replace
 from typing import Any
 
 from derive.reader.arrays import moments, operations, products
@@ -17,9 +18,8 @@ def series(value: Any, dtype: str | None = None) -> Array:
 
 
 def values(a: Array) -> Array:
-    result = for_numpy.convert(a)
-    result.is_copy = a.library == "pandas"
-    return result
+    """pandas lends its entries read-only."""
+    return replace(for_numpy.convert(a), is_copy=True)
 
 
 PANDAS = Library("pandas", values)

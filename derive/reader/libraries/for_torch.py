@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from derive.reader.arrays import linalg, moments, operations, products, shapes
-from derive.reader.arrays.array import Array, extent, number, whole, wrap
+from derive.reader.arrays.array import DTYPES, Array, extent, number, whole, wrap
 from derive.reader.arrays.operations import divide, sqrt
 from derive.reader.arrays.values import Lost
 from derive.reader.entries.exact import NAN, NOT_FINITE
@@ -13,7 +13,7 @@ from derive.reader.entries.sizes import axis_of
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common, for_numpy
 from derive.reader.libraries.common import listed
-from derive.reader.libraries.dtypes import dtype_name, float_limits
+from derive.reader.libraries.dtypes import dtype_name, float_limits, required_dtype
 from derive.reader.libraries.for_numpy import relabelled
 from derive.reader.libraries.registry import (
     CONSTANTS,
@@ -129,6 +129,19 @@ def lstsq(a: Array, b: Array, rcond: Any = None, *, driver: str | None = None) -
     solution = linalg.times(linalg.pseudo_inverse(a, rcond), b, _is_vector(a, b))
     unread = Lost("what torch returns here depends on the driver")
     return Record(solution=solution, residuals=unread, rank=unread, singular_values=unread)
+
+
+def svd(a: Array, some: bool = True) -> Record:
+    """The older call, which gives V and not Vᵀ."""
+    u, s, vh = linalg.svd(a, complete=not some)
+    return Record(U=u, S=s, V=shapes.swap(vh))
+
+
+def cholesky_with_status(a: Array, *, upper: bool = False) -> Record:
+    try:
+        return Record(L=linalg.cholesky(a, upper), info=common.filled(a.axes[:-2], 0, "int32", "torch"))
+    except Raised as error:
+        raise Unsupported(error.reason) from None
 
 
 def t(a: Array) -> Array:
@@ -252,6 +265,9 @@ TORCH.both(
     ),
     flip=lambda a, dims: shapes.copy(common.flipped(a, dims)),
     clone=shapes.copy,
+    cumsum=lambda a, axis: common.cumulative_sum(a, axis),
+    trace=lambda a: operations.sum_along(products.diagonal(a)),
+    svd=svd,
     numel=common.size_of,
     is_floating_point=lambda a: a.is_float,
 )
@@ -276,6 +292,7 @@ TORCH.methods(
     view_as=lambda a, b: common.reshape(a, common.shape_of(b)),
     reshape_as=lambda a, b: common.reshape(a, common.shape_of(b)),
     expand=expand,
+    repeat=common.tile,
     expand_as=lambda a, b: shapes.spread(a, b.axes),
     size=lambda a, axis=None: (
         common.shape_of(a) if axis is None else extent(a.axes[operations.axis_number(axis, a.ndim)])
@@ -306,6 +323,7 @@ TORCH.functions(
     broadcast_tensors=lambda *arrays: shapes.spread_together(arrays),
     is_tensor=lambda value: isinstance(value, Array) and value.library == "torch",
     finfo=float_limits,
+    promote_types=lambda *types: External(f"torch.{max(map(required_dtype, types), key=DTYPES.index)}"),
 )
 TORCH.functions(
     "torch.linalg",
@@ -313,6 +331,7 @@ TORCH.functions(
     solve=solve,
     solve_triangular=solve_triangular,
     lstsq=lstsq,
+    cholesky_ex=cholesky_with_status,
     pinv=lambda a, rcond=None, *, rtol=None: linalg.pseudo_inverse(a, rcond, rtol),
     vander=lambda x, *, columns=None: common.powers(x, columns, increasing=True),
 )
@@ -339,6 +358,7 @@ PROPERTIES["torch"].update(
     T=shapes.transpose,
     mT=shapes.swap,
     mH=shapes.swap,
+    data=lambda a: a,
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
     dtype=lambda a: External(f"torch.{a.dtype}"),

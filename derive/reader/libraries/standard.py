@@ -13,7 +13,7 @@ from derive.reader.entries.exact import NAN, NOT_FINITE
 from derive.reader.entries.sizes import axis_of, is_fixed
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common
-from derive.reader.libraries.registry import CONSTANTS, FUNCTIONS, METHODS, Library, Model, call
+from derive.reader.libraries.registry import CONSTANTS, FUNCTIONS, METHODS, Library, Model, attribute, call
 from derive.reader.loops.sums import collect, repeat
 from derive.reader.python import operators, sequences
 from derive.reader.python.objects import Class, Descriptor, Instance, Record, Stream, Text
@@ -95,15 +95,17 @@ def make_range(*bounds: Any) -> range | Span | AfterFirst:
     return Span(start, axis_of(stop - start))
 
 
-def mapped(function: Any, *iterables: Any) -> Stream:
+def starmapped(function: Any, rows: Any) -> Stream:
+    def apply(row: Any) -> Any:
+        return call(function, fixed_items(row), {})
+
     def results(rows: Iterator[Any]) -> Iterator[Any]:
         for row in rows:
-            if isinstance(row, Each):
-                yield from collect(row, lambda args: [call(function, list(args), {})], function)
-            else:
-                yield call(function, list(row), {})
+            yield from (
+                collect(row, lambda row: [apply(row)], function) if isinstance(row, Each) else [apply(row)]
+            )
 
-    return Stream(results(sequences.zipped(list(map(iterate, iterables)), strict=False)))
+    return Stream(results(iterate(rows)))
 
 
 def zipped(*iterables: Any, strict: bool = False) -> Stream:
@@ -174,6 +176,30 @@ def reduced(function: Any, items: Any, *initial: Any) -> Any:
     return state["value"]
 
 
+def copied(value: Any, deep: bool) -> Any:
+    match value:
+        case Array():
+            return shapes.copy(value)
+        case Each(index, inner):
+            return Each(index, copied(inner, deep))
+        case list() if not deep:
+            return list(value)
+        case list() if len({id(item) for item in value}) == len(value):  # a deep copy keeps what is shared
+            return [copied(item, deep) for item in value]
+    return wrap(value) and value
+
+
+def has_attribute(value: Any, name: str) -> bool:
+    if isinstance(value, list | tuple):
+        return hasattr([] if isinstance(value, list) else (), name)
+    return attribute(wrap(value), name) is not None
+
+
+def copy_sign(a: Any, b: Any) -> Array:
+    size = operations.absolute(to_float(a))
+    return operations.negative(size) if operators.truth(operations.compare("<", to_float(b), 0)) else size
+
+
 def _of_number(function: Model) -> Model:
     return lambda value: unwrap(function(to_float(value)))
 
@@ -195,11 +221,18 @@ def is_close(a: Any, b: Any, *, rel_tol: Any = number(Fraction("1e-9")), abs_tol
 
 
 def _variance(ddof: int) -> Model:
-    return lambda a: moments.variance(a, None, ddof)
+    def variance(a: Array, x: Array | None = None) -> Array:
+        """About `x`, if that is given."""
+        deviations = moments.centred(a) if x is None else operations.subtract(a, x)
+        return operations.divide(
+            products.matmul(deviations, deviations), operations.subtract(common.size_of(a), ddof)
+        )
+
+    return variance
 
 
 def _deviation(ddof: int) -> Model:
-    return lambda a: operations.sqrt(moments.variance(a, None, ddof))
+    return lambda a, x=None: operations.sqrt(_variance(ddof)(a, x))
 
 
 def _functions(module: str, **models: Model) -> None:
@@ -212,7 +245,7 @@ _functions(
     range=make_range,
     zip=zipped,
     enumerate=lambda items, start=0: Stream(sequences.enumerated(iterate(items), whole(start))),
-    map=mapped,
+    map=lambda function, *iterables: starmapped(function, zipped(*iterables)),
     iter=lambda items: Stream(iterate(items)),
     reversed=lambda items: Stream(reversed(fixed_items(items))),
     list=lambda items=(): list(iterate(items)),
@@ -238,6 +271,7 @@ _functions(
     str=lambda value: Text(),
     repr=lambda value: Text(),
     isinstance=is_instance,
+    hasattr=has_attribute,
     **{kind: partial(Descriptor, kind) for kind in ("staticmethod", "classmethod", "property")},
 )
 _functions(
@@ -254,6 +288,7 @@ _functions(
     isinf=_of_number(common.is_infinite),
     isfinite=_of_number(common.is_finite),
     isclose=is_close,
+    copysign=copy_sign,
 )
 Library("python", plain).functions(
     "statistics",
@@ -278,6 +313,8 @@ _functions(
     },
 )
 _functions("functools", reduce=reduced, wraps=lambda wrapped: lambda wrapper: wrapper)
+_functions("copy", copy=partial(copied, deep=False), deepcopy=partial(copied, deep=True))
+_functions("itertools", starmap=starmapped)
 _functions("collections", namedtuple=named_tuple)
 _functions("dataclasses", dataclass=data_class)
 _functions("fractions", Fraction=lambda top=0, bottom=1: operations.divide(to_float(top), bottom))

@@ -10,13 +10,12 @@ import numpy as np
 
 from derive.reader.arrays.array import Array, broadcast, unwrap, wrap
 from derive.reader.arrays.shapes import spread
-from derive.reader.arrays.values import Each, Holder, Lost
+from derive.reader.arrays.values import LOST, Each, Holder
 from derive.reader.entries.cells import Cell, Index
 from derive.reader.entries.sizes import is_batch
 from derive.reader.errors import Stop, Unsupported
 
 Leaf = tuple[Cell, tuple[Index, ...]]  # an entry, and the indices along which it stands
-LOST = Lost("its value after, or from an earlier turn of, a loop over all rows or columns is not followed")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from derive.reader.arrays.array import Array
-from derive.reader.arrays.values import Each, arrays_in
+from derive.reader.arrays.values import LOST, Each, arrays_in
 from derive.reader.entries.cells import (
     Carried,
     Cell,
@@ -22,7 +22,7 @@ from derive.reader.entries.cells import (
     total,
 )
 from derive.reader.errors import OverBudget, Unsupported
-from derive.reader.loops.heap import LOST, Heap, Slot
+from derive.reader.loops.heap import Heap, Slot
 from derive.reader.loops.induction import induct
 from derive.reader.run import current
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from derive.reader.arrays.array import number
-from derive.reader.arrays.values import Each, Lost
+from derive.reader.arrays.values import Each, resolved
 from derive.reader.errors import Raised, Stop, Unsupported
 from derive.reader.libraries.tables import attribute, builtin, call
 from derive.reader.loops.sums import collect
@@ -51,7 +51,7 @@ def visit(node: Any, scope: Scope, action: Callable[[Any, Scope], Any]) -> Any:
 
 
 def evaluate(node: ast.expr, scope: Scope) -> Any:
-    return visit(node, scope, _known_value)
+    return visit(node, scope, lambda node, scope: resolved(_value(node, scope)))
 
 
 def holds(node: ast.expr, scope: Scope) -> bool:
@@ -62,13 +62,6 @@ def holds(node: ast.expr, scope: Scope) -> bool:
 
 def _is_true(value: Any, node: ast.expr, scope: Scope) -> bool:
     return visit(node, scope, lambda *_: operators.truth(value))
-
-
-def _known_value(node: ast.expr, scope: Scope) -> Any:
-    value = _value(node, scope)
-    if isinstance(value, Lost):
-        raise Unsupported(value.reason)
-    return value
 
 
 def _value(node: ast.expr, scope: Scope) -> Any:

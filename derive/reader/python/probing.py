@@ -29,17 +29,19 @@ def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> 
             _require_agreement(fitting, deadline)
             return fitting[0]
         stops += [result for result in results if isinstance(result, Stop)]
-        if isinstance(stops[-1], OverBudget):
-            raise stops[-1]
-    for stop in stops:
-        if isinstance(stop, WrongCount):
-            if stop.is_a_bug:
-                return stop.reading
-            raise BadInput(
-                f"{stop.reason}; name each value in order, with _ for one that is not to be checked"
-            )
-    unread = [stop for stop in stops if isinstance(stop, Unsupported)]
-    raise max(unread or stops[: len(libraries)], key=lambda stop: stop.line or 0)
+        # Code for vectors may fail in any way on a matrix. Otherwise an unread call leaves the shapes open.
+        unread = reading.problem.predictors != "p" and all(isinstance(r, Unsupported) for r in results)
+        if (unread and len(reading.roles) > 1) or isinstance(stops[-1], OverBudget):
+            break
+    miscounted = next(
+        (stop for stop in stops if isinstance(stop, WrongCount) and stop.reading.is_usual), None
+    )
+    if miscounted and not miscounted.is_a_bug:
+        raise BadInput(f"{miscounted.reason}; name each value in order, with _ for one that is not checked")
+    if miscounted:
+        return miscounted.reading
+    unsupported = [stop for stop in stops if isinstance(stop, Unsupported)]
+    raise max(unsupported or stops[: len(libraries)], key=lambda stop: stop.line or 0)
 
 
 def probe(reading: Reading, deadline: float) -> Reading | Stop:
@@ -71,7 +73,7 @@ def probe(reading: Reading, deadline: float) -> Reading | Stop:
 def _sample(reading: Reading, width: int, deadline: float) -> tuple[list[Cell] | Stop, int, int]:
     """The values, how many there should be, and n. A second dataset may get past a guard that the first meets."""
     datasets = list(reading.problem.datasets(width))
-    for data in (datasets[-1], datasets[0]):
+    for data in (max(datasets, key=lambda data: len(data.y)), datasets[0]):
         got = evaluate(reading, reading.problem, data, deadline)
         if isinstance(got, NoValue) or not isinstance(got, Raised):
             break

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from derive.algebra import UNIT
 from derive.reader.arrays import shapes
 from derive.reader.arrays.array import Array, extent
-from derive.reader.arrays.values import Lost
+from derive.reader.arrays.values import resolved
 from derive.reader.errors import BadInput, Raised, Unsupported
 from derive.reader.libraries import common
 from derive.reader.libraries.tables import call
@@ -29,6 +30,7 @@ ANNOTATIONS = {
     "pandas": "Series",
     "list": r"\b([Ll]ist|Sequence|Iterable)\b",
 }
+BATCH = ("batch",)
 RESPONSE = re.compile(r"_*(y|ys|targets?|response|endog|labels?)($|_|\d)", re.IGNORECASE)
 PREDICTOR = re.compile(r"_*(x|xs)($|_|\d)", re.IGNORECASE)
 COUNT = re.compile(r"n|size|length|count", re.IGNORECASE)
@@ -44,6 +46,11 @@ class Reading:
     problem: Problem
     library: str = "numpy"
     y_is_column: bool = False
+    batched: bool = False
+
+    @property
+    def is_usual(self) -> bool:
+        return not (self.y_is_column or self.batched or self.problem.predictors == 1)
 
     def __call__(self, x: Array, y: Array) -> list[Array]:
         heap = Heap(self.function)
@@ -53,10 +60,13 @@ class Reading:
                 raise Unsupported("the function keeps state from one call to the next")
         finally:
             heap.restore()
-        return [_as_array(value) for value in _named_values(result, self.names)]
+        values = [_as_array(value) for value in _named_values(result, self.names)]
+        return [_one_member(value) for value in values] if self.batched and not x.is_exact else values
 
     def result(self, x: Array, y: Array) -> Any:
         y = shapes.expand(y, -1) if self.y_is_column else y
+        if self.batched:
+            x, y = (a.like(a.cells[None], [UNIT if a.is_exact else BATCH, *a.axes]) for a in (x, y))
         columns = iter(iterate(shapes.transpose(x))) if "column" in self.roles else iter(())
         given = {
             "x": lambda: x,
@@ -64,7 +74,10 @@ class Reading:
             "column": lambda: next(columns),
             "pairs": lambda: shapes.stack([x, y], -1),
         }
-        args = [extent(y.axes[0]) if role == "n" else self._in_library(given[role]()) for role in self.roles]
+        args = [
+            extent(y.axes[self.batched]) if role == "n" else self._in_library(given[role]())
+            for role in self.roles
+        ]
         return call(self.function, args, {})
 
     def _in_library(self, array: Array) -> Any:
@@ -82,9 +95,17 @@ class Reading:
             "n": "n",
         }
         parts = " and ".join(dict.fromkeys(shapes_by_role[role] for role in self.roles))
-        return f"{parts}, as {LIBRARIES[self.library]} of floats" + (
-            "; x is 0, 1, 2, ..." * self.problem.x_counts_rows
-        )
+        notes = [
+            "; x is 0, 1, 2, ..." * self.problem.x_counts_rows,
+            "; a batch axis comes first" * self.batched,
+        ]
+        return f"{parts}, as {LIBRARIES[self.library]} of floats{''.join(notes)}"
+
+
+def _one_member(value: Array) -> Array:
+    if BATCH not in value.axes:
+        raise Unsupported("the result has lost the batch axis")
+    return replace(value, axes=tuple(UNIT if axis == BATCH else axis for axis in value.axes))
 
 
 def _named_values(result: Any, names: tuple[str, ...]) -> list[Any]:
@@ -111,9 +132,7 @@ def _named_values(result: Any, names: tuple[str, ...]) -> list[Any]:
 def _as_array(value: Any) -> Array:
     if value is None or (isinstance(value, list | tuple) and any(item is None for item in value)):
         raise Raised("it returns None")
-    if isinstance(value, Lost):
-        raise Unsupported(value.reason)
-    return shapes.from_items(value)
+    return shapes.from_items(resolved(value))
 
 
 def _definition(function: Any) -> tuple[Function, list[ast.arg]]:
@@ -200,3 +219,17 @@ def candidates(function: Any, names: tuple[str, ...], predictors: int | None) ->
         for problem in problems:
             for y_is_column in (False, True):
                 yield Reading(function, names, roles, problem, y_is_column=y_is_column)
+        for problem in problems[:1]:
+            for y_is_column in (False, True):
+                yield Reading(function, names, roles, problem, y_is_column=y_is_column, batched=True)
+
+
+def rivals(reading: Reading) -> list[Reading]:
+    """Other readings that are as likely to be meant. If one of them is proved, that is the verdict."""
+    problem = reading.problem
+    if reading.roles not in (("x", "y"), ("y", "x")):
+        return []
+    if problem.predictors == 1 or (problem.predictors is None and reading.y_is_column):
+        return [replace(reading, problem=replace(problem, predictors=1), y_is_column=True)]
+    is_plain_r2 = problem.targets == ("r2",) and problem.predictors is None
+    return [replace(reading, problem=Problem(("r2",), "p"))] * is_plain_r2

@@ -8,7 +8,16 @@ from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.tables import attribute, builtin, call, exported, is_inert
 from derive.reader.loops.sums import repeat
 from derive.reader.python import operators
-from derive.reader.python.expressions import SIGNS, assign, defaults_of, evaluate, holds, set_attribute, visit
+from derive.reader.python.expressions import (
+    SIGNS,
+    Place,
+    assign,
+    defaults_of,
+    evaluate,
+    holds,
+    set_attribute,
+    visit,
+)
 from derive.reader.python.objects import Class, External, Function, Scope, Text, bound_names
 from derive.reader.python.sequences import AfterFirst, iterate
 from derive.reader.run import current
@@ -110,7 +119,7 @@ def define(node: ast.FunctionDef | ast.Lambda, scope: Scope, defaults: dict[str,
 
     def body(inner: Scope) -> Any:
         if is_generator:
-            raise Unsupported("functions that yield are not read")
+            raise Unsupported("a function that yields is not read").at(node.lineno, str(Place(node)))
         if isinstance(node, ast.Lambda):
             return evaluate(node.body, inner)
         try:
