@@ -23,6 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # names may be beyond the terminal's encoding
     # Ending as Ctrl-C does lets unfinished files be removed.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _unraisable
     try:
         succeeded = importlib.import_module(f"numeric.commands.{arguments.command}").run(arguments)
         sys.stdout.flush()
@@ -42,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop(f"{type(error).__name__}: {error} (PYTHONDEVMODE=1 shows the traceback)", FAILED)
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _unraisable(event: "sys.UnraisableHookArgs") -> None:
+    """Polars and Python each raise one Ctrl-C, and the second may land where a generator is being closed."""
+    if event.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(event)
 
 
 def _stop(message: str, status: int) -> int:

@@ -19,9 +19,11 @@ from numeric.files.formats import open_source
 from numeric.files.names import listing
 from numeric.files.source import FileError, ReadOptions
 from numeric.files.table import Rows, Selection, Table
+from numeric.result import Fit
 
 BATCH_CELLS = 2**21  # a file with more values than this is streamed
-GROUPED_BATCH_CELLS = 2**25  # streaming costs time for each group, so it starts later
+LARGE_BATCH_CELLS = 2**25  # streaming is slower with groups or many predictors, so it starts later
+MANY_PREDICTORS = 32
 FEW_GROUPS = 12  # each of so many gets a summary and a picture of its own
 _MARKS = {"point": ".", "comma": ",", None: None}
 _FIELDS = ("params", "bound", "stderr", "t", "p", "aliased", "r2", "rss", "n", "rank")
@@ -50,10 +52,10 @@ def _fit_and_report(table: Table, arguments: Namespace) -> None:
     if arguments.degree > 1 and len(table.x) > 1:
         names = listing([column.name for column in table.x])
         raise FileError(f"--degree needs one predictor, so choose one of {names} with --x")
+    cells = LARGE_BATCH_CELLS if table.by or len(table.x) > MANY_PREDICTORS else BATCH_CELLS
     model = {"intercept": arguments.intercept, "degree": arguments.degree}
     with warnings.catch_warnings(record=True, action="always") as caught, progress_bar("Reading") as advance:
-        batches = table.batches(GROUPED_BATCH_CELLS if table.by else BATCH_CELLS, advance)
-        fits, fields = _fit(batches, model)
+        fits, fields = _fit(table.batches(cells, advance), model)
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     for message in messages[:_SHOWN_WARNINGS]:
         print(f"numeric: warning: {message}", file=sys.stderr)
@@ -67,29 +69,46 @@ def _fit_and_report(table: Table, arguments: Namespace) -> None:
 
 def _fit(
     batches: Iterator[tuple[Rows, bool]], model: dict[str, Any]
-) -> tuple[dict[Any, Any], dict[str, Any]]:
+) -> tuple[dict[Any, Fit], dict[str, Any]]:
     """The fit of each group if they are few, and the numbers of all. Without groups the one key is None."""
     first, is_whole = next(batches)
     if is_whole and first.groups is not None and first.groups.n_unique() > FEW_GROUPS:
         fit = numeric.grouped(first.x, first.y, first.groups, weights=first.weights, **model)
-        return {}, {name: getattr(fit, name) for name in ("groups", "names", *_FIELDS)}
+        labels = fit.groups.tolist()
+        order = _order(labels)
+        fields = {name: getattr(fit, name)[order] for name in _FIELDS}
+        return {}, {"groups": [labels[k] for k in order], "names": fit.names, **fields}
     if is_whole:
         fits = {key: numeric.fit(x, y, weights=w, **model) for key, (x, y, w, _) in first.by_group()}
     else:
-        totals: dict[Any, Any] = defaultdict(partial(numeric.Accumulator, **model))
-        for rows, _ in chain([(first, False)], batches):
-            for key, (x, y, w, _) in rows.by_group():
-                totals[key].update(x, y, weights=w)
-        fits = {key: accumulator.fit() for key, accumulator in totals.items()}
+        fits = _stream(chain([first], (rows for rows, _ in batches)), model)
     if None in fits:
         return fits, {name: getattr(fits[None], name) for name in ("names", *_FIELDS)}
-    keys = sorted(fits)
-    fields = {name: np.array([getattr(fits[key], name) for key in keys]) for name in _FIELDS}
-    few = {key: fits[key] for key in keys if len(keys) <= FEW_GROUPS}
-    return few, {"groups": keys, "names": fits[keys[0]].names, **fields}
+    labels = list(fits)
+    fits = {labels[k]: fits[labels[k]] for k in _order(labels)}
+    fields = {name: np.array([getattr(fit, name) for fit in fits.values()]) for name in _FIELDS}
+    few = fits if len(fits) <= FEW_GROUPS else {}
+    return few, {"groups": list(fits), "names": fits[labels[0]].names, **fields}
 
 
-def _plot(table: Table, fits: dict[Any, Any], path: Path) -> None:
+def _stream(batches: Iterator[Rows], model: dict[str, Any]) -> dict[Any, Fit]:
+    totals: dict[Any, numeric.Accumulator] = defaultdict(partial(numeric.Accumulator, **model))
+    for rows in batches:
+        for key, (x, y, weights, _) in rows.by_group():
+            totals[key].update(x, y, weights)
+    return {key: accumulator.fit() for key, accumulator in totals.items()}
+
+
+def _order(labels: list[Any]) -> list[int]:
+    """Labels from a text file are text, but 9 comes before 10 if all of them are numbers."""
+    try:
+        keys: list[Any] = [(float(label), label) for label in labels]
+    except (TypeError, ValueError):
+        keys = labels
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _plot(table: Table, fits: dict[Any, Fit], path: Path) -> None:
     if not fits:
         raise ValueError(f"--plot draws at most {FEW_GROUPS} groups")
     from numeric.plot import plot_fits

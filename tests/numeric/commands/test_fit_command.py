@@ -53,13 +53,16 @@ def test_streamed_or_whole_each_group_is_exact(run, monkeypatch, suffix, streame
         monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 4000)
         monkeypatch.setattr("numeric.files.parquet.CHUNK_ROWS", 50)
         monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 100)
-        monkeypatch.setattr("numeric.commands.fit.GROUPED_BATCH_CELLS", 100)
+        monkeypatch.setattr("numeric.commands.fit.LARGE_BATCH_CELLS", 100)
     x, y = make_dataset(140, 2, offset=1e6)
     rows = np.arange(140)
     keys, weights = rows % (groups or 1), (rows % 5).astype(float)
-    table = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y, "w": weights, "g": [f"g{k:02}" for k in keys]})
+    table = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y, "w": weights, "g": keys.astype(str)})
+    by = ["--by", "g"]
     getattr(table, f"write_{suffix}")("data")
-    result = run("fit", "data", "--y", "y", "--weights", "w", "--json", *["--by", "g"] * bool(groups))
+    result = run(
+        "fit", "data", "--y", "y", "--x", "a", "--x", "b", "--weights", "w", "--json", *(by if groups else [])
+    )
     exact = [exact_fit(x, y, weights=weights * (keys == k)).params.tolist() for k in range(groups or 1)]
     assert json.loads(result.out)["params"] == (exact if groups else exact[0])
 
