@@ -11,6 +11,7 @@ from numeric.files.source import Chunk
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|somme|totale|totaal|average|mean)\b", re.I)
 _STARTS_A_NUMBER = r"^\s*[-+.]?\d"
+_NOT_A_LABEL = r"^\W+$|:\s|(\S+\s+){4}"  # a rule, "Source: ..." or a sentence
 _LISTED_LINES = 5
 
 
@@ -68,7 +69,7 @@ class Asides:
         alone = empty[:, 1:].select(pl.all_horizontal(pl.all())).to_series()
         first = chunk.cells.to_series().fill_null("")
         present, hashed = ~self._first_column.is_missing(first), first.str.starts_with("#")
-        comment = plain_comments(chunk) | (alone & present & (hashed | ~first.str.contains(r"\w")))
+        comment = plain_comments(chunk) | (alone & present & (hashed | first.str.contains(_NOT_A_LABEL)))
         if self._first_column.kind is not Kind.TEXT:
             stray = pl.repeat(False, first.len(), eager=True)
             stray.scatter(self._first_column.read(chunk).strays, True)

@@ -29,7 +29,7 @@ SAVED_AS = {
     "colours": "who,x,y\n#ff0000,1,2.5\n#00ff00,2,-4\n#0000ff,3,7.25\n",
     "awkward text": 'x,note,y\n1,"two\n# lines, a;b",2.5\n2,5" pipe,-4\n3,a|b;c,7.25\n',
     "markdown": "| x | y |\n|---|---|\n| 1 | 2.5 |\n| 2 | -4 |\n| 3 | 7.25 |\n",
-    "fenced": "```\nwho,x,y\na,1,2.5\nb,2,-4\nc,3,7.25\n```\n",
+    "fenced": "```\nwho,x,y\na,1,2.5\nb,2,-4\nc,3,7.25\nSource: us\n```\n",
     "money": "x,y\n1,$2.50\n2,($4.00)\n3,$7.25\n",
     "typography": "x,y\n1,2.5 kg\n2,−4 kg\n3,7.25 kg\n",
     "percent": "x,y\n1,250%\n2,-400%\n3,725%\n",
