@@ -59,7 +59,7 @@ def routine(function: Function, inline: bool = False) -> Function:
         library = _LinkedOnly(target.codegen(), function.__name__)
         with ConfigStack().enter(flags):
             return compiler.compile_extra(
-                cpu_target.typing_context, target, function, arguments, None, flags, {}, library
+                cpu_target.typing_context, target, function, arguments, None, flags, {}, library, _Pipeline
             )
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -75,6 +75,25 @@ def routine(function: Function, inline: bool = False) -> Function:
 def inlined(function: Function) -> Function:
     """A routine that is copied into each caller, where constant arguments simplify it."""
     return routine(function, inline=True)
+
+
+class _Pipeline(compiler.CompilerBase):
+    """Numba's passes, less those for closures, array expressions and literal loops, which routines lack."""
+
+    UNUSED = (
+        "InlineClosure",
+        "InlineInlinables",
+        "InlineOverloads",
+        "Literal",
+        "MakeFunction",
+        "NopythonRewrites",
+    )
+
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [step for step in manager.passes if not step[0].__name__.startswith(self.UNUSED)]
+        manager.finalize()
+        return [manager]
 
 
 class _LinkedOnly(JITCodeLibrary):

@@ -4,6 +4,7 @@
 the kernels. No fast-math flag is ever set, so LLVM neither fuses nor reorders them.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -119,6 +120,7 @@ def _unwrap(context: Any, builder: Any, result: Any) -> Any:
     return result.llvm
 
 
+@functools.cache
 def _signature(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """Find the result's type by a dry run."""
     builder = ir.IRBuilder(ir.Function(ir.Module(), ir.FunctionType(DOUBLE, []), "f").append_basic_block())

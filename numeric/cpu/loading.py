@@ -149,7 +149,7 @@ def _reset(table: Any, count: int, block: Any, wide: bool) -> None:
 def _copy_rows(
     table: Any, member: Any, first: int, step: int, rows: int, block: Any, spacing: int, later: int
 ) -> None:
-    """Copy rows to `spacing` bytes apart. Note for prefetching where `later` times as many rows further lie."""
+    """Copy rows to `spacing` bytes apart. Note in each spare line what to prefetch, `later` blocks on."""
     planes, pitch, low = block
     for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
         slot, kind, columns = table[source + SLOT], table[source + KIND], table[source + COLUMNS]
