@@ -41,6 +41,8 @@ def common_type(*arrays: Array) -> tuple[str, str]:
     library = max((array.library for array in arrays), key=LIBRARIES.index)
     if library == "torch" and any(array.library in ("numpy", "pandas") and array.ndim for array in arrays):
         raise Unsupported("an operation mixes a tensor with a NumPy array")
+    if library == "pandas" and any(array.ndim > 1 for array in arrays):
+        raise Unsupported("an operation mixes a Series with a matrix; convert it with .to_numpy()")
     floats = [array.dtype for array in arrays if array.is_float and array.library == library]
     if not floats and any(array.is_float for array in arrays):
         return default_float(library), library

@@ -65,7 +65,10 @@ class Library:
                     bound.arguments[name] = (
                         required_dtype(value) if name == "dtype" else tuple(map(self.convert, iterate(value)))
                     )
-            return function(*bound.args, **bound.kwargs)
+            result = function(*bound.args, **bound.kwargs)
+            if self.name == "numpy" and ARRAY_PARAMETERS & bound.arguments.keys():
+                _refuse_series(result, [*args, *given.values()])
+            return result
 
         return modelled
 
@@ -79,6 +82,13 @@ class Library:
         """Functions of the top-level module that are also methods of its arrays."""
         self.functions(self.name, **models)
         self.methods(**models)
+
+
+def _refuse_series(result: Any, args: list[Any]) -> None:
+    """Some of NumPy's functions give a Series for a Series, and others an array, whose variance differs."""
+    for arg in args:
+        if isinstance(arg, Array) and arg.library == "pandas" and getattr(result, "axes", None) == arg.axes:
+            raise Unsupported("it is not known whether this gives a Series; convert it with .to_numpy()")
 
 
 def is_inert(value: Any) -> bool:

@@ -125,7 +125,7 @@ def _running_sum(symbols: dict[Cell, Expr], index: Index, cell: Cell) -> Cell:
     if cell == ONE:
         return entry(typical_position(index.size))
     axes = [other for other in indices(cell) if other != index]
-    key = relabel(cell, {axis.label: k - len(axes) for k, axis in enumerate(axes)})
+    key = expression(cell, index, *axes) if len(axes) < 2 else cell  # whichever axis it lies along
     rows, cols, *_ = [*(axis.size for axis in axes), 1, 1]
     return entry(symbols.setdefault(key, algebra.matrix(f"running_{len(symbols)}", rows, cols)), *axes)
 

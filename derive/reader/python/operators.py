@@ -158,7 +158,8 @@ def _equal(left: Any, right: Any) -> bool:
 
 
 def _keys(array: Array, index: Any) -> list[Any]:
-    if array.library == "python" or (array.library == "pandas" and not isinstance(index, Array | int)):
+    is_label = isinstance(index, Array) or (isinstance(index, int) and index >= 0)
+    if array.library == "python" or (array.library == "pandas" and not is_label):
         raise Unsupported("indexing this object is not read")
     keys = index if isinstance(index, tuple) else [index]
     return [shapes.from_items(list(key)) if isinstance(key, Listed | range) else key for key in keys]

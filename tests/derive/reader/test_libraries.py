@@ -13,6 +13,7 @@ from derive.algebra.exact import Evaluator, Undefined
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
 from derive.reader.arrays.shapes import from_items
+from derive.reader.arrays.values import resolved
 from derive.reader.entries.cells import expression, indices, positions
 from derive.reader.errors import Unsupported
 from derive.reader.libraries import common, registry
@@ -95,7 +96,7 @@ def assert_same(real, model, numbers):
         assert_same(tuple(real), tuple(model), numbers)
     else:
         got, expected = (
-            numbers(from_items(model)),
+            numbers(from_items(resolved(model))),
             np.array(real.tolist() if hasattr(real, "tolist") else real),
         )
         assert got.shape == expected.shape

@@ -1,0 +1,78 @@
+"""A polynomial fit in two stages: a solver for any columns, and a `fit` that hands it powers of x."""
+
+import ast
+from typing import Any
+
+from derive.algebra import UNIT, Expr, block, equal, hstack, mean, number, ones, scalar, vstack
+from derive.codegen.request import Model
+from derive.forms.notation import x, y
+from derive.reader.arrays import blocks, shapes
+from derive.reader.arrays.array import Array
+from derive.reader.errors import Unsupported
+from derive.reader.python.objects import Function, Scope
+from derive.reader.python.readings import BATCH
+from derive.reader.run import current
+from derive.reader.solvers.python_loops import one_member
+from derive.reader.solvers.stages import Broken, Sample, establish
+
+
+def prove_wrapper(scope: Scope, library: str, model: Model) -> tuple[Function, bool]:
+    """Prove `fit` right if the function that it calls is. Returns that function, and whether it must add ones."""
+    fit = scope.names["fit"]
+    named = {node.id for node in ast.walk(fit.node) if isinstance(node, ast.Name)}
+    called = [name for name in named if isinstance(scope.names.get(name), Function)]
+    if len(called) != 1:
+        raise Unsupported("for a polynomial, fit must hand the powers of x to one other function")
+    inner = scope.names[called[0]]
+    try:
+        adds_ones = {
+            _prove_layout(scope, called[0], library, model, leading, is_column)
+            for leading in ([], [BATCH])
+            for is_column in (False, True)
+        }
+    finally:
+        scope.names[called[0]] = inner
+    if len(adds_ones) > 1:
+        raise Broken("fit passes other columns for a batch")
+    return inner, adds_ones.pop()
+
+
+def _prove_layout(
+    scope: Scope, name: str, library: str, model: Model, leading: list[Any], is_column: bool
+) -> bool:
+    """The inner function is replaced by one that keeps its arguments, and returns unknown coefficients."""
+    run, count = current(), model.degree + model.intercept
+    unknowns, calls = vstack(*(scalar(f"coefficient {k}") for k in range(count))), []
+
+    def inner(*arguments: Any) -> Array:
+        calls.append([shapes.copy(argument) for argument in arguments if isinstance(argument, Array)])
+        return blocks.from_column(unknowns, leading, library)
+
+    scope.names[name] = inner
+    xs, ys = (blocks.from_column(symbol, leading, library) for symbol in (x, y))
+    rows, result = ys.axes, scope.names["fit"](shapes.expand(xs, -1) if is_column else xs, ys)
+    if run.forks or run.assumptions or run.claims or len(calls) != 1 or len(calls[0]) != 2:
+        raise Unsupported("for a polynomial, fit must call its solver once, whatever the data")
+    design, response = calls[0]
+    adds_ones = model.intercept and design.axes[-1:] == (UNIT * model.degree,)
+    axes = [design.axes, response.axes, getattr(result, "axes", None)]
+    if axes != [(*rows, UNIT * (count - adds_ones)), rows, (*leading, UNIT * count)]:
+        raise Broken("the powers, y or the parameters have the wrong shape")
+
+    columns, point = one_member(design), scalar("point")
+    is_raw = equal(block(columns, cols=-model.degree), x)
+    origin = mean(x) if model.intercept and not Sample([is_raw.term]).holds(is_raw) else number(0)
+
+    def powers(base: Expr, start: int) -> Expr:
+        return hstack(*(base**k if k else ones(base.rows) for k in range(start, model.degree + 1)))
+
+    lowest = int(not model.intercept)
+    curve = equal(powers(point, lowest) @ one_member(result).T, powers(point - origin, lowest) @ unknowns)
+    establish(
+        [
+            (equal(columns, powers(x - origin, lowest + adds_ones)), "the solver is given the powers of x"),
+            (equal(one_member(response).T, y), "the solver is given y"),
+            (curve, "the parameters are those of the fitted curve"),
+        ]
+    )
+    return adds_ones

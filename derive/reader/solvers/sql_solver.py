@@ -1,0 +1,191 @@
+"""Proves a query: its aggregates are moments of each group's complete rows, and its result solves them."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from derive.algebra import Expr, equal, mean, number, ones, size, substitute, vstack
+from derive.codegen.request import Model, Request
+from derive.reader.errors import Stop, Unsupported
+from derive.reader.solvers import sql_text
+from derive.reader.solvers.moments import COUNT, Moments, Role
+from derive.reader.solvers.solution import Solver, prove_solution
+from derive.reader.solvers.sql_text import only
+from derive.reader.solvers.sql_values import NO_ROWS, Expressions, Relation, Stored, Value, guards_in
+from derive.reader.solvers.stages import Broken, establish
+
+MAX_COLUMNS = 1600  # PostgreSQL's limit
+
+
+class SqlSolver:
+    """The result's columns are the keys, the count and the parameters, in this order, whatever their names."""
+
+    def __init__(self, source: str, claim: Request | None) -> None:
+        dialect = claim.dialect if claim else "sqlite" if "AS NUMERIC" in source.upper() else "duckdb"
+        self.expressions, self.claim = Expressions(dialect), claim
+        self.keys: list[Stored] = []
+        result = self._read(sql_text.parse(source, dialect))
+        if not result.is_grouped or any(keys != set(self.keys) for keys in self.expressions.partitions):
+            raise Broken("the query must aggregate once, and its windows must use the keys of its GROUP BY")
+
+        self.names, values = list(result.columns or ()), list((result.columns or {}).values())
+        self.columns = list(self.expressions.used)
+        if claim:
+            self._compare(claim)
+        self.results = [value for value in values[len(self.keys) :] if isinstance(value, Value)]
+        if values != [*self.keys, *self.results] or len(self.results) < 2:
+            raise Broken("the result must be the keys, the count and the parameters, in this order")
+        *xs, y = (repr(stored.name) for stored in self.columns)
+        groups = f" for each {', '.join(repr(key.name) for key in self.keys)}" if self.keys else ""
+        self.subject = (
+            f"the {dialect} query of {y} on {', '.join(xs)} in {'.'.join(map(repr, self.table))}{groups}"
+        )
+
+    def _read(self, query: exp.Select) -> Relation:
+        """Each SELECT must read the one before it, and the first one the table."""
+        if chain := query.args.get("with_"):
+            only(chain, "expressions")
+        steps, source = chain.expressions if chain else [], None
+        names = []
+        for step in steps:
+            only(step, "this", "alias", "materialized")
+            only(step.args["alias"], "this")
+            names.append(self.expressions.name(step.args["alias"].this))
+            source = self._select(step.this, source, names[-1])
+        result = self._select(query, source, "the result", "with_", "order")
+        if len({*names, self.table[-1]}) <= len(names):
+            raise Broken("a step has the name of another step, or of the table")
+        if order := query.args.get("order"):
+            only(order, "expressions")
+            self.expressions.keys([item.this for item in order.expressions], source or result)
+        return result
+
+    def _select(self, select: exp.Expr, previous: Relation | None, name: str, *clauses: str) -> Relation:
+        if type(select) is not exp.Select or not select.args.get("from_"):
+            raise sql_text.at(Unsupported("each step must be a plain SELECT ... FROM"), select)
+        only(select, "expressions", "from_", "group", *clauses)
+        source = self._source(select.args["from_"].this, previous)
+        group = select.args.get("group")
+        grouping = bool(group) or any(type(f.parent) is not exp.Window for f in _aggregates(select))
+        if grouping and source.is_grouped:
+            raise sql_text.at(Broken("this aggregates the groups once more"), select)
+        if group:
+            only(group, "expressions")
+            self.keys = self.expressions.keys(group.expressions, source)
+        columns: dict[str, Value | Stored] = {}
+        for item in select.expressions:
+            for label, value in self._items(item, source, grouping):
+                is_key = isinstance(value, Stored)
+                replaces_key = isinstance(old := (source.columns or {}).get(label), Stored) and old != value
+                if label in columns or replaces_key or (grouping and is_key and value not in self.keys):
+                    raise sql_text.at(Broken(f"the column {label} is ambiguous here"), item)
+                columns[label] = value
+        if len(columns) > MAX_COLUMNS:
+            raise Unsupported(f"a step has more than {MAX_COLUMNS} columns")
+        return Relation(name, columns, grouping or source.is_grouped)
+
+    def _source(self, table: exp.Expr, previous: Relation | None) -> Relation:
+        if type(table) is not exp.Table:
+            raise sql_text.at(Unsupported("FROM must name a table or the step before"), table)
+        if previous:
+            only(table, "this")
+            if self.expressions.name(table.this) != previous.name:
+                raise sql_text.at(Unsupported("each step must read the one before it"), table)
+            return previous
+        only(table, "this", "db", "alias")
+        self.table = [
+            self.expressions.name(table.args[part]) for part in ("db", "this") if table.args.get(part)
+        ]
+        if alias := table.args.get("alias"):
+            only(alias, "this")
+        return Relation(self.expressions.name((alias or table).this), None)
+
+    def _items(
+        self, item: exp.Expr, source: Relation, grouping: bool
+    ) -> Iterator[tuple[str, Value | Stored]]:
+        if type(item) is exp.Star and source.columns is not None and not grouping:
+            only(item)
+            yield from source.columns.items()
+            return
+        if type(item) not in (exp.Alias, exp.Column):
+            raise sql_text.at(Unsupported("give this column a name with AS"), item)
+        node = item.this if type(item) is exp.Alias else item
+        try:
+            label = self.expressions.name(item.args.get("alias") or item.this)
+            found = self.expressions.lookup(node, source) if type(node) is exp.Column else None
+        except Stop as stop:
+            raise sql_text.at(stop, item) from None
+        yield label, found if isinstance(found, Stored) else self.expressions.value(node, source, grouping)
+
+    def _compare(self, claim: Request) -> None:
+        def folded(*names: str | None) -> list[str]:
+            return [sql_text.fold(name, claim.dialect) for name in names if name]
+
+        columns = list(map(Stored, folded(*claim.x_columns, claim.y)))
+        if self.table != folded(claim.schema, claim.table):
+            raise Broken("the query reads another table than the header says")
+        if sorted(self.columns) != sorted(columns):
+            raise Broken("the query reads other columns than the header says")
+        if self.keys != list(map(Stored, folded(*claim.by))):
+            raise Broken("the query has other groups than the header says")
+        self.columns = columns
+
+    def _check_names(self, model: Model) -> None:
+        """A column may be renamed, but not to what another one would be called."""
+        *xs, y = (stored.name for stored in self.columns)
+        by = tuple(key.name for key in self.keys)
+        request = Request("sql", degree=model.degree, intercept=model.intercept, x=tuple(xs), y=y, by=by)
+        usual = [sql_text.fold(name, self.expressions.dialect) for name in request.result_columns]
+        for name, expected in zip(self.names, usual, strict=True):
+            if name != expected and name in usual:
+                raise Broken(f"the column named {name} holds {expected}")
+
+    def models(self) -> Iterator[Model]:
+        """Those that the numbers of columns allow."""
+        return Model.with_sizes(len(self.columns) - 1, len(self.results) - 1)
+
+    def on_rows(self, rows: Sequence[Sequence[Expr]]) -> list[Expr]:
+        """The parameters for these rows, if every test on them passes."""
+        read = self.expressions
+        data = {
+            read.used[stored]: vstack(*values) for stored, *values in zip(self.columns, *rows, strict=True)
+        }
+        data |= {origin: mean(data[column]) for column, origin in read.origins.items()}
+        data |= {size("n"): number(len(rows)), ones("n"): ones(len(rows))}
+        data |= {symbol: substitute(value, data) for symbol, value in read.sums.items()}
+        return list(substitute(vstack(*(value.e for value in self.results[1:])), data).args)
+
+    def prove(self, moments: Moments) -> tuple[str, ...]:
+        read = self.expressions
+        raw = [read.used[stored] for stored in self.columns]
+        if len(read.origins) != len(raw) * moments.is_shifted:
+            raise Stop(f"the query must centre {'every' if moments.is_shifted else 'no'} column")
+        origins = [read.origins[column] for column in raw if moments.is_shifted]
+        roles = {origin: Role("origin", c) for c, origin in enumerate(origins)}
+        for symbol, role in zip(
+            read.sums, moments.identify(list(read.sums.values()), raw, origins), strict=True
+        ):
+            if role is None:
+                raise Stop("an aggregate is no count or sum of the model's columns or of their products")
+            roles[symbol] = role
+        expected = moments.of_rows((roles[symbol] for symbol in read.sums), raw, origins)
+        establish(
+            [
+                (equal(*pair), "each aggregate is a moment")
+                for pair in zip(read.sums.values(), expected, strict=True)
+            ]
+        )
+
+        count, *params = self.results
+        if roles.get(count.e) != COUNT or count.nulls:
+            raise Broken("the column after the keys must count the complete rows")
+        if any(NO_ROWS not in value.nulls for value in params):
+            raise Broken("a parameter is not NULL for a group without rows")
+        self._check_names(moments.model)
+        withheld = [(value.e, guards_in(value.nulls)) for value in params]
+        return prove_solution(Solver(roles, read.guards, withheld, read.divisors), moments)
+
+
+def _aggregates(select: exp.Select) -> Iterator[exp.Expr]:
+    for item in select.expressions:
+        yield from item.find_all(exp.AggFunc)

@@ -1,0 +1,68 @@
+"""From SQL text to one syntax tree. What the engines and the parser might read differently is refused."""
+
+import re
+import string
+
+import sqlglot
+from sqlglot import exp
+
+from derive.reader.errors import BadInput, Stop, Unsupported
+
+LEXEME = re.compile(
+    r"""(?P<name>"(?:[^"]|"")*") | (?P<comment>--[^\r\n]* | /\*(?:(?!/\*).)*?\*/) |
+    (?P<code>(?:[A-Za-z0-9_ \t\n(),.;+*<>=:]|\r\n|-(?!-)|/(?!\*))+) | .""",
+    re.VERBOSE | re.DOTALL,
+)
+ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+LONGEST_POSTGRES_NAME = 63
+
+
+def parse(source: str, dialect: str) -> exp.Select:
+    code = "".join(map(_without_comment, LEXEME.finditer(source)))
+    try:
+        statements = [statement for statement in sqlglot.parse(code, dialect) if statement]
+    except sqlglot.errors.SqlglotError as error:
+        place = getattr(error, "errors", None) or [{"line": 1, "description": error}]
+        raise BadInput(f"this is not SQL: line {place[0]['line']}: {place[0]['description']}") from None
+    if len(statements) != 1 or type(query := statements[0]) is not exp.Select:
+        raise Unsupported("the file must hold a single SELECT statement")
+    if _commas(code) != _commas(query.sql(dialect)):  # the parser forgives what the engines do not
+        raise Unsupported("a comma is missing, or there is one too many")
+    return query
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    if found["comment"]:
+        return " " + "\n" * found[0].count("\n")
+    if not found.lastgroup:
+        line = found.string.count("\n", 0, found.start()) + 1
+        raise Unsupported("strings, nested comments and this character are not read").at(
+            line, ascii(found[0])
+        )
+    return found[0]
+
+
+def _commas(code: str) -> int:
+    return sum(found[0].count(",") for found in LEXEME.finditer(code) if found["code"])
+
+
+def fold(name: str, dialect: str, quoted: bool = True) -> str:
+    """The spelling under which the engine takes two names to be the same."""
+    if dialect != "postgres":
+        return name.translate(ASCII_LOWER)
+    return (name if quoted else name.lower()).encode()[:LONGEST_POSTGRES_NAME].decode(errors="ignore")
+
+
+def only(node: exp.Expr, *parts: str) -> None:
+    """Refuse any clause, modifier or argument but these."""
+    for part, value in node.args.items():
+        if value and part not in parts:
+            shown = value if isinstance(value, exp.Expr) else node
+            raise at(Unsupported(f"{part.strip('_').upper()} is not read here"), shown)
+
+
+def at(stop: Stop, node: exp.Expr) -> Stop:
+    near: exp.Expr | None = node
+    while near and not (lines := [part.meta["line"] for part in near.walk() if "line" in part.meta]):
+        near = near.parent
+    return stop.at(min(lines, default=1), node.sql()[:80])

@@ -1,0 +1,233 @@
+"""The SQL expressions that are read, each with its type and with the reasons why it may be NULL."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from derive.algebra import Expr, column, number, ones, scalar, size, total
+from derive.reader.errors import Stop, Unsupported
+from derive.reader.run import current
+from derive.reader.solvers import sql_text
+from derive.reader.solvers.c_expressions import REAL_LITERAL
+from derive.reader.solvers.solution import Guard
+from derive.reader.solvers.sql_text import only
+from derive.reader.solvers.stages import Broken
+
+OPERATIONS = {exp.Add: "add", exp.Sub: "sub", exp.Mul: "mul", exp.Div: "div"}
+
+
+class Stored(NamedTuple):
+    """A column as the table holds it, of unknown type. It can be a key, or be cast."""
+
+    name: str
+
+
+NO_ROWS = "the group has no complete row"
+Nulls = frozenset[Stored | Guard | str]
+
+
+class Value(NamedTuple):
+    """It is NULL exactly if one of `nulls` applies: a stored column is NULL, a guard fails, or `NO_ROWS`.
+
+    `e` is a scalar if it is the same throughout a group, and otherwise a column over the complete rows.
+    """
+
+    e: Expr
+    is_double: bool
+    nulls: Nulls = frozenset()
+
+
+@dataclass
+class Relation:
+    """What a SELECT reads. Without `columns` it is the user's table."""
+
+    name: str
+    columns: Mapping[str, Value | Stored] | None
+    is_grouped: bool = False
+
+
+def guards_in(nulls: Nulls) -> frozenset[Guard]:
+    return frozenset(cause for cause in nulls if isinstance(cause, Guard))
+
+
+@dataclass
+class Expressions:
+    """Evaluates expressions, and records what the proof needs of them."""
+
+    dialect: str
+    used: dict[Stored, Expr] = field(default_factory=dict)  # the columns that were cast, in order
+    origins: dict[Expr, Expr] = field(default_factory=dict)  # a symbol for the mean of each column
+    sums: dict[Expr, Expr] = field(default_factory=dict)  # what the symbol of each aggregate stands for
+    partitions: list[frozenset[Stored]] = field(default_factory=list)
+    guards: list[Guard] = field(default_factory=list)
+    divisors: list[tuple[Expr, frozenset[Guard]]] = field(default_factory=list)
+
+    def name(self, identifier: exp.Expr | None) -> str:
+        if type(identifier) is not exp.Identifier:
+            raise Unsupported("a plain name is needed here")
+        return sql_text.fold(identifier.this, self.dialect, identifier.quoted)
+
+    def lookup(self, node: exp.Expr, source: Relation) -> Value | Stored:
+        if type(node) is not exp.Column:
+            raise sql_text.at(Unsupported("a column's name is needed here"), node)
+        only(node, "this", "table")
+        name, table = self.name(node.this), node.args.get("table")
+        if table and self.name(table) != source.name:
+            raise Unsupported("this is not the table that the SELECT reads")
+        if source.columns is None:
+            if not table:
+                raise Unsupported("qualify it: a bare name that the table lacks can be an alias or a string")
+            return Stored(name)
+        if name not in source.columns:
+            raise Broken(f"{source.name} has no column {name}")
+        return source.columns[name]
+
+    def keys(self, nodes: list[exp.Expr], source: Relation) -> list[Stored]:
+        found = [self.lookup(node, source) for node in nodes]
+        if not all(isinstance(key, Stored) for key in found):
+            raise sql_text.at(Broken("rows may be grouped or ordered by stored columns only"), nodes[0])
+        return [key for key in found if isinstance(key, Stored)]
+
+    def value(self, node: exp.Expr, source: Relation, grouping: bool = False) -> Value:
+        """With `grouping`, `source` holds rows and the value is one of a whole group."""
+        current().step()
+        try:
+            return self._value(node, source, grouping)
+        except Stop as stop:
+            raise (stop if stop.line else sql_text.at(stop, node)) from None
+
+    def _value(self, node: exp.Expr, source: Relation, grouping: bool) -> Value:
+        match type(node):
+            case exp.Paren:
+                return self.value(node.this, source, grouping)
+            case exp.Literal if (found := REAL_LITERAL.fullmatch(node.this)) and not node.is_string:
+                return Value(number(Fraction(found[0])), is_double=False)
+            case exp.Neg:
+                inner = self.value(node.this, source, grouping)
+                return inner._replace(e=-inner.e)
+            case kind if kind in OPERATIONS:
+                sides = (self.value(side, source, grouping) for side in (node.this, node.expression))
+                return self._arithmetic(OPERATIONS[kind], *sides, per_group=grouping or source.is_grouped)
+            case exp.Sum | exp.Count | exp.Min | exp.Max if grouping:
+                return self._aggregate(node, source)
+            case _ if grouping:
+                raise Unsupported(
+                    "beside GROUP BY, only keys, SUM, COUNT, MIN and arithmetic on them are read"
+                )
+            case exp.Column:
+                if isinstance(found_value := self.lookup(node, source), Stored):
+                    raise Broken(
+                        "cast this column first: if it holds integers, a division drops the remainder"
+                    )
+                return found_value
+            case exp.Cast if self.dialect != "sqlite" or source.columns is not None:
+                return self._cast(node, source)
+            case exp.Cast:
+                raise Broken("SQLite casts text that is no number to 0, so test the value first")
+            case exp.Case:
+                return self._case(node, source)
+            case exp.Window if not source.is_grouped:
+                return self._window(node, source)
+        raise Unsupported("this kind of expression is not read")
+
+    def _arithmetic(self, op: str, left: Value, right: Value, per_group: bool) -> Value:
+        nulls = left.nulls | right.nulls
+        if op == "div":
+            if not (left.is_double or right.is_double):
+                raise Broken("this division could be integral, and drop the remainder; cast one side")
+            if right.e.op != "number" and not (per_group and NO_ROWS in nulls):
+                raise Unsupported("this divisor could be zero, which is an error in PostgreSQL")
+            self.divisors.append((right.e, guards_in(nulls)))
+        return Value(Expr(op, left.e, right.e), left.is_double or right.is_double, nulls)
+
+    def _cast(self, node: exp.Expr, source: Relation) -> Value:
+        only(node, "this", "to")
+        if not _is_cast_to(node, exp.DataType.Type.DOUBLE):
+            raise Unsupported("the only cast that is read is to DOUBLE PRECISION")
+        if type(node.this) is exp.Column and isinstance(stored := self.lookup(node.this, source), Stored):
+            if source.columns is not None:
+                raise Unsupported("a stored column is cast in the first SELECT only")
+            return Value(
+                self.used.setdefault(stored, column(f"column {stored.name}")), True, frozenset([stored])
+            )
+        return self.value(node.this, source)._replace(is_double=True)
+
+    def _case(self, node: exp.Expr, source: Relation) -> Value:
+        only(node, "ifs")
+        if len(node.args["ifs"]) != 1:
+            raise Unsupported("a CASE may have one WHEN, and no ELSE")
+        test, result = node.args["ifs"][0].this, node.args["ifs"][0].args["true"]
+        if self.dialect == "sqlite" and type(test) is exp.EQ and type(result) is exp.Cast:
+            is_number = _is_cast_to(test.this, exp.DataType.Type.DECIMAL)
+            stored = {self.lookup(part, source) for part in (test.this.this, test.expression, result.this)}
+            if is_number and len(stored) == 1 and source.columns is None:
+                return self._cast(result, source)
+        value = self.value(result, source)
+        return value._replace(nulls=value.nulls | self._failures(test, source))
+
+    def _failures(self, test: exp.Expr, source: Relation) -> Nulls:
+        """The reasons why a test is false or NULL."""
+        match type(test):
+            case exp.Paren:
+                return self._failures(test.this, source)
+            case exp.And:
+                return self._failures(test.this, source) | self._failures(test.expression, source)
+            case exp.Not if _tests_null(test.this, negated=False):
+                return self.value(test.this.this, source).nulls
+            case exp.Is if _tests_null(test, negated=True):
+                return self.value(test.this, source).nulls
+            case exp.GT if source.is_grouped:
+                left, right = (self.value(side, source) for side in (test.this, test.expression))
+                nulls, place = left.nulls | right.nulls, sql_text.at(Stop(""), test)
+                self.guards.append(Guard(left.e, right.e, guards_in(nulls), place.line or 0, place.construct))
+                return nulls | {self.guards[-1]}
+        raise Unsupported("the tests that are read are IS NOT NULL, AND, and > on a group's values")
+
+    def _of_complete_rows(self, node: exp.Expr, source: Relation) -> Value:
+        only(node, "this", "big_int")
+        if type(node.this) is exp.Star:
+            raise Broken("this counts the incomplete rows too")
+        value = self.value(node.this, source)
+        if source.columns is None or value.nulls - {NO_ROWS} != self.used.keys():
+            raise Broken("an aggregate skips only its own NULLs, so this is not over the complete rows alone")
+        return value
+
+    def _window(self, node: exp.Expr, source: Relation) -> Value:
+        """The mean serves as an origin only, so the proof holds however it is rounded."""
+        only(node, "this", "partition_by", "over")
+        if (
+            type(node.this) is not exp.Avg
+            or (e := self._of_complete_rows(node.this, source).e) not in self.used.values()
+        ):
+            raise Unsupported("the only window that is read is the AVG of a column")
+        self.partitions.append(frozenset(self.keys(node.args.get("partition_by") or [], source)))
+        return Value(self.origins.setdefault(e, scalar(f"mean of {e.data[0]}")), True, frozenset([NO_ROWS]))
+
+    def _aggregate(self, node: exp.Expr, source: Relation) -> Value:
+        if node.this is None or node.this.find(exp.Window):
+            raise Unsupported("this aggregate is not read")
+        if type(node) in (exp.Min, exp.Max):
+            only(node, "this")
+            if (value := self.value(node.this, source)).e not in self.origins.values() or value.nulls != {
+                NO_ROWS
+            }:
+                raise Unsupported("MIN and MAX are read only of a mean, which is the same in every row")
+            return value
+        value, symbol = self._of_complete_rows(node, source), scalar(f"aggregate {len(self.sums)}")
+        if type(node) is exp.Count:
+            self.sums[symbol] = size("n")
+            return Value(symbol, is_double=False)
+        self.sums[symbol] = total(value.e * ones("n") if value.e.is_scalar else value.e)
+        return Value(symbol, value.is_double, frozenset([NO_ROWS]))
+
+
+def _is_cast_to(node: exp.Expr, kind: object) -> bool:
+    return type(node) is exp.Cast and node.to.this == kind and not node.to.expressions
+
+
+def _tests_null(node: exp.Expr, negated: bool) -> bool:
+    is_test = type(node) is exp.Is and type(node.expression) is exp.Null
+    return is_test and bool(node.args.get("negate")) == negated
