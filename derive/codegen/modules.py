@@ -34,8 +34,8 @@ return solution[..., 0]"""
 LOOPS = {"welford": MERGE_PAIRWISE, "gram-schmidt": ORTHOGONALISE_IN_TURN}
 
 
-def functions(form: Form, library: Library) -> list[str]:
-    """The source of `fit(x, y)` and of what it calls, which for a form on a design is `coefficients`."""
+def functions(form: Form, library: Library, name: str = "fit") -> list[str]:
+    """The source of `name(x, y)`, last, and of what it calls: for a form on a design, `coefficients`."""
     renderer = Renderer(library, rows=-1 if form.takes == "line" else -2)
     if form.steps:
         body = LOOPS[form.name].format(**vars(library)).splitlines()
@@ -51,7 +51,7 @@ def functions(form: Form, library: Library) -> list[str]:
         ]
     return [
         *parts,
-        define("fit", ("x", "y"), 1, LINE if form.takes == "line" else PARAMS, body, library.array),
+        define(name, ("x", "y"), 1, LINE if form.takes == "line" else PARAMS, body, library.array),
     ]
 
 

@@ -1,0 +1,90 @@
+"""`code`: one file that solves least squares and depends on nothing of ours."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from derive.atomic import atomic_write
+from derive.codegen import c, catalogue, python, sql
+from derive.codegen.request import Request, claimed
+from derive.reader.verify import LANGUAGES, MAX_BYTES, verify_text
+
+RENDERERS = {"python": python.render, "c": c.render, "sql": sql.render}
+
+
+class NotVerified(RuntimeError):
+    """The generated text did not pass its own check. That is a fault in provenfit."""
+
+
+def code(
+    form: str | None = None,
+    *,
+    target: str,
+    predictors: int | None = None,
+    degree: int = 1,
+    intercept: bool = True,
+    name: str = "fit",
+    dtype: str = "float64",
+    table: str = "data",
+    schema: str | None = None,
+    x: str | Sequence[str] = (),
+    y: str = "y",
+    by: str | Sequence[str] = (),
+    dialect: str = "duckdb",
+    output: str | os.PathLike[str] | None = None,
+    force: bool = False,
+) -> str:
+    """The verified source of a solver in "torch", "numpy", "c" or "sql", also written to `output` if given.
+
+    Without a `form` it is a stable one. `name` and `dtype` are for C; `table` to `dialect` are for SQL. A file
+    is replaced only if it is as generated, or with `force`. Raises ValueError for a malformed request, and
+    NotImplementedError if the target has no such code.
+    """
+    path = None if output is None else Path(output)
+    xs, keys = ((names,) if isinstance(names, str) else tuple(names) for names in (x, by))
+    file_name = path.name if path else None
+    request = Request(
+        target,
+        form,
+        predictors,
+        degree,
+        intercept,
+        name,
+        dtype,
+        table,
+        schema,
+        xs,
+        y,
+        keys,
+        dialect,
+        file_name,
+    )
+    source = render(request)
+    if path and not force:
+        _check_replaceable(path)
+    if not (verdict := verify_text(source, LANGUAGES[target])):
+        raise NotVerified(f"nothing was written, because the generated code did not verify: {verdict}")
+    if path:
+        with atomic_write(path) as file:
+            file.write(source.encode())
+    return source
+
+
+def render(request: Request) -> str:
+    """The text, not yet verified."""
+    return RENDERERS[LANGUAGES[request.target]](catalogue.choose(request), request)
+
+
+def _check_replaceable(path: Path) -> None:
+    """Nothing is lost if the file is empty, or if the command in its header writes it again."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        old = path.read_bytes().decode() if path.stat().st_size <= MAX_BYTES else ""
+        request = claimed(old)
+        if request and old.splitlines() == render(request).splitlines():
+            return
+    except (ValueError, NotImplementedError):
+        request = None
+    reason = "was edited, or written by another release" if request else "was not written by `derive code`"
+    raise FileExistsError(f"{path} {reason}; choose another name, or replace it with --force")

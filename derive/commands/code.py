@@ -1,0 +1,35 @@
+"""Write a standalone solver in torch, NumPy, C or SQL.
+
+The file depends on nothing of ours, and is verified before it is written. Examples:
+
+  derive code --target numpy -o fit.py
+  derive code --target c --predictors 3 --dtype float32 --name drift -o drift.h
+  derive code --target sql --dialect postgres --table sales --x day --y revenue --by shop
+"""
+
+import argparse
+import sys
+
+from derive.codegen.request import add_options
+from derive.commands import DONE, FAILED
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser)
+    parser.add_argument("--force", action="store_true", help="replace FILE even if it is not as generated")
+
+
+def run(args: argparse.Namespace) -> int:
+    from derive.codegen.standalone import NotVerified, code
+
+    options = {name: value for name, value in vars(args).items() if name not in ("command", "run")}
+    try:
+        source = code(**options)
+    except NotVerified as error:
+        print(f"derive code: {error}", file=sys.stderr)
+        return FAILED
+    if "output" in options:
+        print(f"wrote {args.output}, verified over the reals", file=sys.stderr)
+    else:
+        sys.stdout.write(source)
+    return DONE
