@@ -20,35 +20,38 @@ from numeric.tensors.device.table import DeviceTable, Members
 LANES = 128
 # Contracting a product and a sum into one instruction would destroy the error terms.
 OPTIONS = {"num_warps": LANES // 32, "enable_fp_fusion": False}
-BUSY_LANES = 2**18  # enough to fill a large card twice
 SHORTEST_RUN, MERGED_PARTS = 64, 64  # rows that are worth a lane; sums that one lane adds up
 
 
-def define(source: str) -> Any:
-    """The Python function of a kernel's text, which Triton can read back as if it were in a file."""
+def define(source: str) -> dict[str, Any]:
+    """Run a kernel's text, so that Triton can read its functions back as if they were in a file."""
     name = f"<numeric-kernel-{hashlib.sha256(source.encode()).hexdigest()[:16]}>"
     linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
-    scope, defined = {"tl": tl, "LANES": tl.constexpr(LANES), "__name__": __name__}, dict[str, Any]()
-    exec(compile(source, name, "exec"), scope, defined)
-    return defined.popitem()[1]
+    scope = {"tl": tl, "LANES": tl.constexpr(LANES), "__name__": __name__}
+    exec(compile(source, name, "exec"), scope)
+    return scope
 
 
 @functools.cache
 def jitted(source: str) -> Any:
-    """Nothing is specialised, so the binary that passed the self-check is the one that serves all sizes."""
-    function = define(source)
-    names = list(inspect.signature(function).parameters)
-    return triton.jit(function, do_not_specialize=names, do_not_specialize_on_alignment=names)
+    """The text's last function, unspecialised: the binary that passed the self-check serves all sizes."""
+    scope = define(source)
+    for name in [name for name, value in scope.items() if inspect.isfunction(value)]:
+        arguments = list(inspect.signature(scope[name]).parameters)
+        scope[name] = triton.jit(
+            scope[name], do_not_specialize=arguments, do_not_specialize_on_alignment=arguments
+        )
+    return scope[name]
+
+
+def busy_lanes(device: torch.device) -> int:
+    """Enough to fill the card. Twelve programs a multiprocessor make whole waves at most occupancies."""
+    return torch.cuda.get_device_properties(device).multi_processor_count * 12 * LANES
 
 
 def launch(source: str, lanes: int, *arguments: Any) -> None:
     with torch.cuda.device(arguments[0].device):
         jitted(source)[triton.cdiv(lanes, LANES),](*arguments, **OPTIONS)
-
-
-_moments_source, _merge_source, _solver_source = map(
-    functools.cache, (moments_source, merge_source, solver_source)
-)
 
 
 def moments_shape(table: DeviceTable) -> Shape:
@@ -63,14 +66,14 @@ def solver_shape(table: DeviceTable) -> tuple[int, Model, tuple[float, ...]]:
 
 def sum_rows(table: DeviceTable, members: Members, shifts: Tensor) -> tuple[Tensor, float]:
     shape, count = moments_shape(table), len(members)
-    parts = max(1, min(BUSY_LANES // count, members.longest // SHORTEST_RUN))
+    parts = max(1, min(busy_lanes(table.device) // count, members.longest // SHORTEST_RUN))
     entries = shape.slots * (shape.slots + 3) // 2
     sums = shifts.new_empty(3, entries, count, parts)
     sources = (*table.sources, table.sources[1])[:3]  # without weights, w is never read
     arrays = (array.contiguous() for array in (members.offsets, members.lengths, shifts))
     strides = *(source.stride(-2) for source in sources), sources[0].stride(-1)
     launch(
-        _moments_source(shape),
+        moments_source(shape),
         count * parts,
         *sources,
         *arrays,
@@ -85,7 +88,7 @@ def sum_rows(table: DeviceTable, members: Members, shifts: Tensor) -> tuple[Tens
     while parts > 1:
         groups = triton.cdiv(parts, MERGED_PARTS)
         merged = shifts.new_empty(3, entries, count, groups)
-        launch(_merge_source(), entries * count * groups, sums, merged, entries * count, parts, groups)
+        launch(merge_source(), entries * count * groups, sums, merged, entries * count, parts, groups)
         steps += triton.cdiv(parts, groups)
         sums, parts = merged, groups
     return sums[..., 0], steps * STEP
@@ -95,5 +98,5 @@ def solve_on_device(table: DeviceTable, moments: Tensor) -> Tensor:
     count = moments.shape[1]
     results = moments.new_empty(record_start(table.k, table.model.statistics, 1), count)
     ridge = moments.new_full((), table.model.ridge)  # as an argument it would be rounded to float32
-    launch(_solver_source(*solver_shape(table)), count, moments.contiguous(), ridge, results, count)
+    launch(solver_source(*solver_shape(table)), count, moments.contiguous(), ridge, results, count)
     return results

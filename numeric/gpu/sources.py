@@ -3,6 +3,7 @@
 Each lane works alone, so no kernel reduces across lanes or synchronises.
 """
 
+import functools
 import textwrap
 from typing import Any, NamedTuple
 
@@ -20,8 +21,8 @@ from numeric.tensors.operands import ABSENT, split_integer
 _LANE = "lane = tl.program_id(0).to(tl.int64) * LANES + tl.arange(0, LANES)"
 
 _MOMENTS = """
-def sum_moments(x, y, w, offsets, lengths, shifts, sums, members: tl.int64, parts: tl.int64, longest: tl.int64,
-                x_row: tl.int64, y_row: tl.int64, w_row: tl.int64, x_column: tl.int64):
+def sum_moments(x, y, w, offsets, lengths, shifts, sums, members: tl.int64, parts: tl.int64,
+                longest: tl.int64, x_row: tl.int64, y_row: tl.int64, w_row: tl.int64, x_column: tl.int64):
     # Each member has `parts` lanes, which take its rows in turn.
     {lane}
     lanes = members * parts
@@ -50,10 +51,22 @@ def merge_parts(given, merged, entries: tl.int64, parts: tl.int64, groups: tl.in
 {after}
 """
 
+# With a hundred tl.load and tl.store around one long computation, Triton's coalescing pass takes most of a
+# minute, and finds nothing to do. These two say the same in PTX.
+PLAIN_ACCESS = """
+def load(pointer):
+    address = pointer.to(tl.int64)
+    return tl.inline_asm_elementwise("ld.global.f64 $0, [$1];", "=d,l", [address], tl.float64, True, 1)
+
+def store(pointer, value):
+    given = pointer.to(tl.int64), value.to(tl.int64, bitcast=True)
+    tl.inline_asm_elementwise("st.global.b64 [$1], $2; mov.b32 $0, 0;", "=r,l,l", given, tl.int32, False, 1)
+"""
+
 _SOLVE = """
 def solve_members(moments, ridge, results, lanes: tl.int64):
     {lane}
-    live = lane < lanes
+    lane = tl.minimum(lane, lanes - 1)  # spare lanes repeat the last member
 {after}
 """
 
@@ -99,9 +112,7 @@ def _zeros(names: list[Node]) -> list[str]:
 
 def _pair(value: Node, dtype: torch.dtype) -> Pair:
     def to_float(number: Node) -> Node:
-        return Node(
-            "{}.to(tl.float32)" + ".to(tl.float64)" if dtype.itemsize < 4 else "{}.to(tl.float64)", number
-        )
+        return Node("{}.to(tl.float32).to(tl.float64)" if dtype.itemsize < 4 else "{}.to(tl.float64)", number)
 
     return split_integer(value, to_float) if dtype == torch.int64 else (to_float(value), ABSENT)
 
@@ -137,6 +148,7 @@ def _add(total: Sum, term: Sum) -> Sum:
     )
 
 
+@functools.cache
 def moments_source(shape: Shape) -> str:
     rows = [_terms(shape, turn) for turn in range(shape.unrolled)]
     state = [
@@ -170,6 +182,7 @@ def moments_source(shape: Shape) -> str:
     )
 
 
+@functools.cache
 def merge_source() -> str:
     state = [Node(part) for part in ("high", "low", "slack")]
     total = combine(
@@ -179,11 +192,12 @@ def merge_source() -> str:
     return _fill(_MERGE, render(_carry(state, list(total))), before=_zeros(state), after=render(stores))
 
 
+@functools.cache
 def solver_source(k: int, model: Model, roundoffs: tuple[float, ...]) -> str:
-    moments = [
-        _load(f"moments + {place} * lanes + lane", "live") for place in range(2 * moment_row(k, k + 1))
-    ]
+    places = range(2 * moment_row(k, k + 1))
+    moments = [Node("load(moments + {} * lanes + lane)", place) for place in places]
     results = solve_lists(moments, k, model, Positive("tl.load(ridge)") if model.ridge else 0.0, roundoffs)
-    return _fill(
-        _SOLVE, [], after=render((_store("results", place), value) for place, value in enumerate(results))
+    stores = (
+        (f"store(results + {place} * lanes + lane, {{}})", value) for place, value in enumerate(results)
     )
+    return PLAIN_ACCESS + _fill(_SOLVE, [], after=render(stores))

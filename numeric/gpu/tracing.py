@@ -13,7 +13,7 @@ def _method(template: str) -> Any:
 
 
 class Node:
-    """A value in each lane of a kernel: a template, filled in with earlier values. An input is just a name."""
+    """A value in each lane of a kernel: a template filled in with earlier values. An input is a name."""
 
     def __init__(self, template: str, *operands: Any) -> None:
         self.template, self.operands = template, operands
@@ -76,7 +76,7 @@ def _constant(value: Any) -> Node:
 
 
 def render(outputs: Iterable[tuple[str, Any]]) -> list[str]:
-    """Lines that compute each value once, and then put it into its statement. What no output needs is left out."""
+    """Lines that compute each value that is needed, once, and then put the outputs into their statements."""
     names: dict[Node, str] = {}
     lines: dict[str, str] = {}  # the name of each expression
 

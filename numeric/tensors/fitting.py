@@ -8,30 +8,30 @@ from numeric.result import Fit
 from numeric.tensors.device.table import device_table
 from numeric.tensors.forms import check_form, fit_form
 from numeric.tensors.gradients import vary
-from numeric.tensors.operands import describe, tracked
-from numeric.tensors.results import TensorFit, as_tensors
+from numeric.tensors.graph import outside
+from numeric.tensors.operands import CPU, describe, result_device, tracked
+from numeric.tensors.results import TensorFit, on_device
 
 
 def fit_tensors(x: Any, y: Any, weights: Any, model: Model, form: str | None) -> Fit:
     inputs = x, y, weights
     if form is not None:
         check_form(form, data := describe(*inputs), model)
-        return fit_form(form, fit_exactly(inputs, model), data, inputs)
+        return fit_form(form, outside(fit_exactly, *inputs, model), data, inputs)
     if not tracked(*inputs):
-        return fit_exactly(inputs, model)
-    fit = fit_exactly(inputs, model._replace(statistics=True))  # gradients need the inverse factor
+        return outside(fit_exactly, *inputs, model)
+    fit = outside(fit_exactly, *inputs, model._replace(statistics=True))  # gradients need the inverse factor
+    fit.track(*inputs)
     fit.variation = vary(fit, describe(*inputs))
     if not model.statistics:
         fit.forget_statistics()
     return fit
 
 
-def fit_exactly(inputs: tuple[Any, Any, Any], model: Model) -> TensorFit:
-    """The correctly rounded fit, by the CPU kernels or on the inputs' device."""
-    if (table := device_table(*inputs, model)) is None:
-        return as_tensors(fit_arrays(*inputs, model), *inputs)
+def fit_exactly(x: Any, y: Any, weights: Any, model: Model) -> TensorFit:
+    """The correctly rounded fit, by the CPU kernels or on the inputs' device. It has no gradients."""
+    if (table := device_table(x, y, weights, model)) is None:
+        return on_device(fit_arrays(x, y, weights, model), result_device(x, y, weights) or CPU)
     from numeric.tensors.device.result import DeviceFit
 
-    fit = DeviceFit(table)
-    fit.track(*inputs)
-    return fit
+    return DeviceFit(table)

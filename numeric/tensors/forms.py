@@ -11,10 +11,13 @@ from numeric.generated import FORMS
 from numeric.inputs.blocks import Block
 from numeric.inputs.data import Data
 from numeric.model import Model
+from numeric.prediction import unshifted_root
 from numeric.result import Fit
+from numeric.solution import Solution
 from numeric.tensors.gradients import Sample, Variation, residual_surrogate
-from numeric.tensors.operands import CPU
-from numeric.tensors.results import TensorFit, as_tensors
+from numeric.tensors.graph import outside
+from numeric.tensors.operands import CPU, tracked
+from numeric.tensors.results import TensorFit, as_tensors, on_device
 
 
 def check_form(form: Any, data: Data, model: Model) -> None:
@@ -94,47 +97,41 @@ def _system(x: Tensor, y: Tensor, weights: Tensor | None, model: Model) -> tuple
     return design, y[..., 0]
 
 
-def fit_form(form: str, exact: Fit, data: Data, inputs: tuple[Any, ...]) -> Fit:
+def fit_form(form: str, exact: TensorFit, data: Data, inputs: tuple[Any, ...]) -> Fit:
     """Put the form's curve in the place of the exact one, and judge it by its own residuals."""
     model, tensors = exact.model, [value for value in inputs if isinstance(value, Tensor)]
     home = next((value.device for value in tensors if value.device != CPU), CPU)
-    fit: TensorFit = as_tensors(
-        Fit(exact.solution, model, exact.columns, exact.responses), torch.empty(0), *inputs
-    )
-    fit.form = form
-    params = _run(form, data, model, home).to(fit.device).double()
-    curve = params.numpy(force=True).copy()
-    fit.solution = exact.solution._replace(
+    params = _run(form, data, model, home).to(exact.device).double()
+    curve = outside(_numbers, params)
+    solution = exact.solution._replace(
         params=curve,
         curve=np.concatenate((curve, np.zeros_like(curve)), axis=-1),
-        rank=np.full(fit.shape, float(len(fit.names))),
-        centre=np.zeros((*fit.shape, 2)) if model.degree > 1 else None,
+        rank=np.full(exact.shape, float(len(exact.names))),
+        centre=np.zeros((*exact.shape, 2)) if model.degree > 1 else None,
         exact={},
     )
-    no_shift = params.new_zeros(1)
-    variation = Variation(
-        params - params.detach(), (no_shift, no_shift), model.degree, params[..., int(not model.intercept) :]
-    )
-    if model.statistics:
-        sample = Sample.of(data, fit.device)
-        rss, r2 = sample.squares(
-            residual_surrogate(fit, data, sample) - variation.at(sample.x), model.intercept
-        )
-        variation = variation._replace(rss=rss, r2=r2)
-        _set_statistics(fit, rss.numpy(force=True), r2.numpy(force=True))
-    if fit.refusal is not None:
-        fit.variation = variation
-    if tensors:
-        return fit
-    plain = Fit(fit.solution, model, fit.columns, fit.responses)
+    plain = Fit(solution, model, exact.columns, exact.responses)
     plain.form = form
-    return plain
+    no_shift, shown = params.new_zeros(1), params[..., int(not model.intercept) :]
+    variation = Variation(params - params.detach(), (no_shift, no_shift), model.degree, shown)
+    if model.statistics:
+        sample = Sample.of(data, exact.device)
+        residuals = residual_surrogate(on_device(plain, exact.device), data, sample) - variation.at(sample.x)
+        rss, r2 = sample.squares(residuals, model.intercept)
+        variation = variation._replace(rss=rss, r2=r2)
+        plain.solution = _with_statistics(plain, outside(_numbers, rss), outside(_numbers, r2))
+    fit = as_tensors(plain, *inputs)
+    if tracked(*inputs):
+        fit.variation = variation
+    return fit
 
 
-def _set_statistics(fit: Fit, rss: np.ndarray, r2: np.ndarray) -> None:
-    from numeric.prediction import unshifted_root
+def _numbers(values: Tensor) -> np.ndarray:
+    return values.numpy(force=True).copy()
 
+
+def _with_statistics(fit: Fit, rss: np.ndarray, r2: np.ndarray) -> Solution:
     with np.errstate(all="ignore"):
         spread = np.linalg.norm(unshifted_root(fit.solution, fit.model.degree), axis=-2)
         stderr = np.sqrt(rss / fit._freedom())[..., None] * np.where(spread > 0, spread, np.nan)
-    fit.solution = fit.solution._replace(rss=rss, r2=r2, stderr=stderr)
+    return fit.solution._replace(rss=np.where(fit.n > 0, rss, np.nan), r2=r2, stderr=stderr)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from numeric.generated.gradients import gradients
 from numeric.inputs.data import Data
-from numeric.tensors.graph import substitute
+from numeric.tensors.graph import outside, substitute
 from numeric.tensors.operands import as_pairs
 from numeric.tensors.results import TensorFit
 
@@ -75,7 +75,7 @@ def curve_values(fit: TensorFit, rows: Rows) -> Tensor:
 
 
 def _unshifted(coefficients: Tensor, shift: Tensor, degree: int) -> Tensor:
-    """Rewrite each row of (..., rows, k) for the columns as given. Unlike `shift_basis`, it keeps its input."""
+    """Rewrite each row of (..., rows, k) for the columns as given, without changing a tensor in place."""
     if degree == 1:
         constant = coefficients[..., :1] - coefficients[..., 1:] @ shift[..., None]
         return torch.cat([constant, coefficients[..., 1:]], -1)
@@ -113,12 +113,12 @@ class Sample(NamedTuple):
 
 def residual_surrogate(fit: TensorFit, data: Data, sample: Sample) -> Tensor:
     """The residuals of the fitted curve, as a function of x and y alone. They are zero where undefined."""
-    exact = fit.untracked_residuals(data).expand(sample.y.shape).nan_to_num(0.0)
+    exact = outside(fit.untracked_residuals, data._replace(weights=[])).expand(sample.y.shape).nan_to_num(0.0)
     return substitute(sample.y - curve_values(fit, sample.x), exact)
 
 
 def vary(fit: TensorFit, data: Data) -> Variation:
-    """Differentiate a correctly rounded fit that has statistics, and so the inverse factor of its Gram matrix."""
+    """Differentiate a correctly rounded fit. It must have statistics, which bring the inverse factor."""
     model, sample, p = fit.model, Sample.of(data, fit.device), fit.predictors
     params, shifts = fit.stored("params"), fit.stored("shift")
     k, aliased = params.shape[-1], params.isnan()

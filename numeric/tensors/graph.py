@@ -1,5 +1,7 @@
-"""Attach values that were computed outside autograd to its graph."""
+"""Compute values outside autograd, and attach them to its graph."""
 
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -35,6 +37,25 @@ class _DeadEnd(torch.autograd.Function):
             "This result has no gradient. Only params, coef, intercept, predict, residuals, rss and r2 of "
             "numeric.fit have one. Use those, or call .detach() to treat the result as a constant."
         )
+
+
+class _Outside(torch.autograd.Function):
+    @staticmethod
+    def forward(function: Callable[..., Any], *arguments: Any) -> Any:
+        return SimpleNamespace(result=function(*arguments))  # torch looks into tuples, but not into this
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+
+def outside(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function that reads its tensors' memory, out of sight of torch.compile and torch.func."""
+    if torch.compiler.is_compiling():
+        return torch.compiler.disable(function)(*arguments)
+    if torch._C._are_functorch_transforms_active():
+        return _Outside.apply(function, *arguments).result
+    return function(*arguments)
 
 
 def substitute(surrogate: Tensor, value: Tensor) -> Tensor:

@@ -49,9 +49,9 @@ def lstsq(a: Tensor, b: Tensor, *, ridge: float | Tensor = 0.0) -> Lstsq:
     try:
         batch = torch.broadcast_shapes(a.shape[:-2], columns.shape[:-2], penalty.shape)
     except RuntimeError as error:
-        shapes = f"{tuple(a.shape[:-2])} for a, {tuple(columns.shape[:-2])} for b, {tuple(penalty.shape)} for ridge"
+        shapes = tuple(a.shape[:-2]), tuple(columns.shape[:-2]), tuple(penalty.shape)
         raise ValueError(
-            f"The leading dimensions do not broadcast: {shapes}. Make them equal, or 1."
+            f"The leading dimensions of a, b and ridge do not broadcast: {shapes}. Make them equal, or 1."
         ) from error
     solution, rank = _solve(a.to(device), columns.to(device), penalty, batch)
     solution = solution.to(torch.promote_types(a.dtype, b.dtype)).to(a.device)

@@ -14,6 +14,7 @@ from numeric.generated.steps import merge
 from numeric.inputs.blocks import Block
 from numeric.inputs.data import Data, prepare
 from numeric.inputs.reading import read
+from numeric.tensors.graph import outside
 
 CPU = torch.device("cpu")
 ABSENT = 0  # a low part that is known to be zero. Unlike 0.0, it costs no instruction in a traced program
@@ -81,7 +82,7 @@ def filled(data: Data, x: Any, y: Any, weights: Any = None) -> Data:
 
 def describe(x: Any, y: Any, weights: Any = None) -> Data:
     """`prepare`, with the same checks, but tensors stay tensors."""
-    return filled(prepare(stand_in(x), stand_in(y), stand_in(weights)), x, y, weights)
+    return filled(outside(prepare, stand_in(x), stand_in(y), stand_in(weights)), x, y, weights)
 
 
 def map_values(data: Data, function: Any) -> Data:

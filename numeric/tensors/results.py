@@ -11,7 +11,7 @@ from torch import Tensor
 from numeric.inputs.data import Data
 from numeric.result import Fit
 from numeric.solution import Solution
-from numeric.tensors.graph import dead_end, substitute
+from numeric.tensors.graph import dead_end, outside, substitute
 from numeric.tensors.operands import as_pairs, filled, on_host, result_device, stand_in, tracked
 
 
@@ -70,9 +70,9 @@ class TensorFit(Fit):
         return self._refused(super().predict_stderr(x), x)
 
     def _evaluate(self, x: Any, y: Any) -> Tensor:
-        blank, index = self._new_rows(stand_in(x), stand_in(y))
+        blank, index = outside(self._new_rows, stand_in(x), stand_in(y))
         data = filled(blank, x, y)
-        value = self.untracked_residuals(data)
+        value = outside(self.untracked_residuals, data)
         if self.refusal is None and not tracked(x, y):
             return value[index]
         if type(self).owners is not Fit.owners or (self.refusal is not None and not self.variation):
@@ -104,19 +104,25 @@ def without_statistics(solution: Solution) -> Solution:
 
 
 @functools.cache
-def _tensor_class(plain: type[Fit]) -> type[TensorFit]:
+def _tensor_class(plain: type) -> type[TensorFit]:
     return TensorFit if plain is Fit else type(plain.__name__, (TensorFit, plain), {"plain": plain})
 
 
-def _blank(plain: type[Fit]) -> TensorFit:
+def _blank(plain: type) -> TensorFit:
     return object.__new__(_tensor_class(plain))
 
 
+def on_device(fit: Fit, device: torch.device) -> TensorFit:
+    """Turn a new fit of any class into one that gives tensors."""
+    converted = _blank(type(fit))
+    vars(converted).update(vars(fit), device=device)
+    return converted
+
+
 def as_tensors(fit: Fit, *inputs: Any) -> Any:
-    """Turn a new fit of any class into one that gives tensors, if there is a tensor among its inputs."""
+    """Make a new fit give tensors if there is one among its inputs. Its results refuse gradients."""
     if (device := result_device(*inputs)) is None:
         return fit
-    converted = _blank(type(fit))
-    converted.__dict__.update(vars(fit), device=device)
+    converted = on_device(fit, device)
     converted.track(*inputs)
     return converted

@@ -92,4 +92,5 @@ def _solve_exactly(table: DeviceTable, members: Members) -> Iterator[tuple[slice
 
 
 def to_host(solution: Solution) -> Solution:
-    return solution._make(part.numpy(force=True) if isinstance(part, Tensor) else part for part in solution)
+    parts: list[Any] = [part.numpy(force=True) if isinstance(part, Tensor) else part for part in solution]
+    return Solution(*parts)

@@ -70,7 +70,7 @@ def _gram(high: Tensor, low: Tensor | int) -> Pair:
 
 
 def _gram_error(rows: int) -> float:
-    """The rounded products come to 8 (4^bits + 2) u of the norms, and are summed with an error of (rows + 4) u."""
+    """The inexact products come to 8 (4^bits + 2) u of the norms, and summing loses (rows + 4) u of that."""
     return 8 * (4 ** _spread_bits(rows) + 2) * (rows + 4) * UNIT**2 + 4 * STEP
 
 

@@ -11,6 +11,7 @@ from numeric.solution import Solution
 from numeric.tensors.device.ladder import solve_members, to_host
 from numeric.tensors.device.prediction import residuals
 from numeric.tensors.device.table import DeviceTable, can_stay, moved
+from numeric.tensors.graph import outside
 from numeric.tensors.results import TensorFit, without_statistics
 
 
@@ -22,7 +23,7 @@ class DeviceFit(TensorFit):
 
     @cached_property
     def solution(self) -> Solution:  # type: ignore[override]
-        return to_host(self.resident)
+        return outside(to_host, self.resident)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""From loaded values to rows of the design. This text runs on tensors and is traced into the Triton kernels."""
+"""From loaded values to rows of the design. This runs on tensors and is traced into the Triton kernels."""
 
 import math
 import operator
@@ -63,7 +63,7 @@ def design_row(
     model: Model,
     across: Callable[[Number], Number] = lambda flag: flag,
 ) -> Row:
-    """`values` are the predictors, then the response. Without weights or dropping, a NaN shows in the sums."""
+    """`values` are the predictors, then the response. A NaN that is not screened shows in the sums."""
     used, count = inside, where(inside, 1.0, 0.0)
     if weight or model.drop:
         used, faulty = screen([high for high, _ in values], weight and weight[0], inside, model.drop, across)

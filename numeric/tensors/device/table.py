@@ -96,7 +96,7 @@ class DeviceTable:
         return self.model.roundoffs([self.formats[0].roundoff] * self.data.predictors)
 
     def reordered(self, order: np.ndarray) -> "DeviceTable":
-        """A copy with these rows. Values are checked first, so that an error names the row as it was given."""
+        """A copy with these rows. Values are checked first, so that an error names the original row."""
         self.check_values()
         index = torch.tensor(order, device=self.device)
         data = map_values(self.data, lambda values: values.index_select(-2, index))

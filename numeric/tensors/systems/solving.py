@@ -7,7 +7,7 @@ from numeric.model import Model
 from numeric.tensors.fitting import fit_exactly
 from numeric.tensors.systems.spectral import Solved, orthonormal, solve_spectrally, solve_within
 
-ROUNDED_COLUMNS = 32  # up to here, a tall system of full rank is solved as `fit` would
+ROUNDED_COLUMNS = 32  # of a and of b: up to here, a tall system of full rank is solved as `fit` would
 RATIONAL_COLUMNS, TRUSTED_CONDITION = (
     64,
     2.0**20,
@@ -41,9 +41,9 @@ def solve_systems(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
 
 def _solve_finite(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
     members, n, p = a.shape
-    if p > min(n, ROUNDED_COLUMNS) or (ridge != ridge[0]).any():
+    if p > n or max(p, b.shape[-1]) > ROUNDED_COLUMNS or (ridge != ridge[0]).any():
         return _solve_any_rank(a, b, ridge)
-    fit = fit_exactly((a[:, None], b.mT, None), Model(intercept=False, ridge=float(ridge[0])))
+    fit = fit_exactly(a[:, None], b.mT, None, Model(intercept=False, ridge=float(ridge[0])))
     solved = Solved(
         fit.stored("params")[..., 1:].mT,
         fit.stored("rank")[:, 0].long(),

@@ -1,0 +1,53 @@
+import inspect
+
+import numba
+import numpy as np
+import pytest
+import torch
+
+import numeric.cpu.lanes  # noqa: F401  (it teaches Numba what fma is)
+from numeric.arithmetic import fma
+from numeric.gpu import guard
+from numeric.gpu.sources import PLAIN_ACCESS
+from numeric.tensors.device import ladder, table
+
+
+@pytest.fixture
+def unfused_interpreter(monkeypatch):
+    """CPU tensors go to the Triton kernels, which run in Triton's interpreter. Its fma rounds twice."""
+    interpreter = pytest.importorskip("triton.runtime.interpreter")
+    from numeric.gpu import kernels
+
+    def launch(source, lanes, *arguments):
+        scope = kernels.define(
+            source.replace(PLAIN_ACCESS, "load, store = (lambda *a: tl.load(*a)), (lambda *a: tl.store(*a))")
+        )
+        function = [value for value in scope.values() if inspect.isfunction(value)][-1]
+        with np.errstate(all="ignore"):
+            interpreter.GridExecutor(function, [], (-(-lanes // kernels.LANES),))(*arguments)
+
+    torch.manual_seed(0)
+    monkeypatch.setattr(kernels, "launch", launch)
+    monkeypatch.setattr(kernels, "busy_lanes", lambda device: 200)
+    monkeypatch.setattr(kernels, "SHORTEST_RUN", 2)
+    monkeypatch.setattr(kernels, "MERGED_PARTS", 7)
+    monkeypatch.setattr(guard, "has_triton", lambda device: True)
+    monkeypatch.setattr(guard, "_verdicts", {})
+    monkeypatch.setattr(table, "HOST_DEVICES", set())
+    monkeypatch.setattr(ladder, "MANY_MEMBERS", 1)
+    return interpreter
+
+
+@pytest.fixture(scope="session")
+def fused():
+    return numba.vectorize(["f8(f8, f8, f8)"])(lambda a, b, c: fma(a, b, c))
+
+
+@pytest.fixture
+def interpreter(unfused_interpreter, fused, monkeypatch):
+    """The interpreter with the fma that a card has."""
+
+    def create_fma(builder, a, b, c):
+        return unfused_interpreter.TensorHandle(fused(a.data, b.data, c.data), c.dtype.scalar)
+
+    monkeypatch.setattr(unfused_interpreter.InterpreterBuilder, "create_fma", create_fma)

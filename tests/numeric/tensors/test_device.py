@@ -1,0 +1,184 @@
+"""The device path against the CPU kernels and the oracle: on CPU tensors, and on a card if there is one."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import numeric
+from numeric.cpu.exact import exact_moments
+from numeric.gpu import guard
+from numeric.tensors.device import ladder, ranges, table
+from numeric.tensors.device.exact import batch_moments
+from numeric.tensors.device.moments import sum_rows
+from numeric.tensors.device.result import DeviceFit
+from numeric.testing import awkward_datasets, datasets, exact_fit
+from tests.numeric.tensors.support import (
+    FEATURES,
+    assert_same_as_cpu,
+    assert_within_bounds,
+    call_on,
+    normal,
+    on_cpu_kernels,
+    tables,
+    with_gaps,
+)
+from tests.numeric.test_cases import CASES
+from tests.numeric.test_nist import DEGREES
+
+pytestmark = pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+
+
+@pytest.fixture
+def departures(monkeypatch):
+    """How many members were copied to the host, at each time that some were."""
+    counts, copy = [], table.DeviceTable.host_table
+    monkeypatch.setattr(
+        table.DeviceTable,
+        "host_table",
+        lambda own, members: counts.append(len(members)) or copy(own, members),
+    )
+    return counts
+
+
+@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("many", [1, 100], ids=["solved there", "solved on the host"])
+def test_each_feature_gives_the_cpus_bits(device, departures, monkeypatch, name, many):
+    monkeypatch.setattr(ladder, "MANY_MEMBERS", many)
+    x, y, options = FEATURES[name](2500)
+    found, expected = assert_same_as_cpu(device, numeric.fit, x, y, **options)
+    assert isinstance(found, DeviceFit) and not departures
+    np.testing.assert_allclose(call_on(device, found.residuals, x, y).cpu(), expected.residuals(x, y), 1e-15)
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_moments_keep_their_bounds_and_exact_ones_are_exact(device, monkeypatch, name):
+    monkeypatch.setattr(table, "CHUNK_VALUES", 2**15)
+    x, y, options = FEATURES[name](20_000)
+    own, reference = tables(x, y, options, device)
+    assert_within_bounds(guard.moments_kernel(own) or sum_rows, x, y, options, device)
+    assert batch_moments(own) == [exact_moments(reference, member) for member in reference.members()]
+
+
+def test_exact_moments_span_every_magnitude(device):
+    x = torch.tensor([5e-324, -1.7e308, 0.0, 1 / 3, -1e-200], dtype=torch.float64)
+    y = torch.tensor([-(2**63), 2**63 - 1, 0, -1, 2**53 + 1])
+    own, reference = tables(x, y, {"weights": x.abs().flip(0), "degree": 2}, device)
+    assert batch_moments(own) == [exact_moments(reference, reference.members()[0])]
+
+
+@settings(max_examples=80)
+@given(
+    st.one_of(datasets(predictors=st.integers(1, 3)), awkward_datasets(predictors=st.integers(1, 3))),
+    st.booleans(),
+)
+def test_any_data_gives_the_oracles_bits(device, data, intercept):
+    found, _ = assert_same_as_cpu(device, numeric.fit, *map(torch.tensor, data), intercept=intercept)
+    np.testing.assert_array_equal(found.params.cpu(), exact_fit(*data, intercept=intercept).params)
+
+
+@pytest.mark.parametrize("name", DEGREES)
+def test_nist(device, shared, name):
+    data = torch.tensor(np.loadtxt(shared / "nist" / f"{name}.dat", skiprows=60))
+    assert_same_as_cpu(
+        device, numeric.fit, data[:, 1:], data[:, 0], degree=DEGREES[name], intercept="NoInt" not in name
+    )
+
+
+def test_the_shared_cases(device):
+    for case in (case for case in CASES if "error" not in case["expected"]):
+        x, y = torch.tensor(np.array(case["x"], case["dtype"])), torch.tensor(np.array(case["y"], float))
+        assert_same_as_cpu(device, numeric.fit, x, y, weights=case.get("weights"), **case["options"])
+
+
+def test_wide_fits(device, departures):
+    assert_same_as_cpu(device, numeric.fit, normal(1500, 40), normal(1500))
+    assert not departures
+
+
+def test_only_undecided_members_leave(device, departures):
+    x, y = normal(5000, 8, 2), normal(5000, 8)
+    y[7], x[4321, :, 1] = 2 * x[7, :, 0], x[4321, :, 0]
+    assert_same_as_cpu(device, numeric.fit, x, y)
+    assert sum(departures) == 2
+
+
+def test_a_tall_undecided_fit_stays(device, departures):
+    x = 100 + normal(40_000)
+    outlier = torch.cat([x[:5], x[5:6] * 1e-9, x[6:]])  # its distance from the shift is not exact
+    assert_same_as_cpu(device, numeric.fit, x, 2 * x)
+    assert_same_as_cpu(device, numeric.fit, outlier, normal(40_000))
+    assert not departures
+
+
+@pytest.mark.parametrize(
+    ("index", "value", "missing", "words"),
+    [
+        (0, torch.nan, "raise", "x is missing .* row 5, column 0 of batch member 1"),
+        (1, torch.inf, "drop", "y is infinite .* row 5 of batch member 1"),
+        (2, -1.0, "drop", "weights is negative .* row 5"),
+    ],
+)
+def test_a_bad_value_is_named(device, index, value, missing, words):
+    inputs = normal(2, 9, 1), normal(2, 9), torch.arange(-5.0, 4.0).abs().repeat(2, 1)
+    inputs[index][1, 5] = value
+    with pytest.raises(ValueError, match=words):
+        call_on(device, numeric.fit, *inputs[:2], weights=inputs[2], missing=missing)
+
+
+def test_an_empty_member_and_extreme_values_predict_as_on_the_cpu(device):
+    x, y = normal(2, 6, 1), normal(2, 6)
+    y[1] = torch.nan
+    found, expected = assert_same_as_cpu(device, numeric.fit, x, y, missing="drop")
+    for new in (with_gaps(normal(30)), torch.tensor([1e305], dtype=torch.float64)):
+        np.testing.assert_allclose(found.predict(new.to(device)).cpu(), expected.predict(new), 1e-15)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).params.cpu(), expected.params)
+
+
+@pytest.mark.parametrize("window", [5, 300, None])
+@pytest.mark.parametrize("name", ["timestamps", "weights", "gaps", "batch"])
+def test_rolling(device, monkeypatch, name, window):
+    solved, solve = [], ladder.as_solution
+    monkeypatch.setattr(ladder, "as_solution", lambda *arguments: solved.append(1) or solve(*arguments))
+    x, y, options = FEATURES[name](700)
+    assert_same_as_cpu(device, numeric.rolling, x, y, window, min_rows=4, **options)
+    assert solved
+
+
+def test_many_undecided_long_windows_are_left_to_the_cpu(device):
+    x = torch.arange(3000.0)
+    assert ranges.solve_windows(tables(x, 2 * x, {}, device)[0], 1000, 2) is None
+    assert_same_as_cpu(device, numeric.rolling, x, 2 * x, 1000)
+
+
+@pytest.mark.parametrize("name", ["timestamps", "cubic", "gaps", "batch"])
+def test_grouped(device, departures, name):
+    x, y, options = FEATURES[name](600)
+    found, _ = assert_same_as_cpu(device, numeric.grouped, x, y, (3 * normal(600)).long(), **options)
+    assert sum(departures) < found.n.numel() / 2
+
+
+@pytest.mark.parametrize("name", ["nanoseconds", "cubic", "gaps"])
+def test_accumulator(device, name):
+    def in_chunks(x, y, weights=None, **options):
+        accumulator = numeric.Accumulator(**options)
+        for rows in (slice(0, 70), slice(70, None)):
+            accumulator.update(x[rows], y[rows], None if weights is None else weights[rows])
+        return accumulator.fit()
+
+    x, y, options = FEATURES[name](200)
+    assert_same_as_cpu(device, in_chunks, x, y, **options)
+
+
+@pytest.mark.parametrize(("n", "p", "rank"), [(12, 3, 3), (12, 3, 2), (3, 6, 3)])
+def test_lstsq_and_gradients(device, n, p, rank):
+    def gradients(a, b):
+        a = a.detach().requires_grad_()
+        results = numeric.lstsq(a, b).solution, numeric.fit(a, b).predict(a[:, :2] + 1)
+        return [part.cpu() for part in (*results, *(torch.autograd.grad(r.sum(), a)[0] for r in results))]
+
+    a, b = (9 * normal(4, n, rank)).round() @ (9 * normal(rank, p)).round(), normal(4, n)
+    torch.testing.assert_close(call_on(device, gradients, a, b), on_cpu_kernels(gradients, a, b))
