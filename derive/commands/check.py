@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="returns",
         required=True,
         metavar="NAMES",
-        help="what is returned, in order: any of slope, intercept, r, r2; or coefficients (X is used as given); "
-        "or params (an intercept is added, and comes first); _ skips a value",
+        help="what is returned, in order: any of slope, intercept, r, r2; or coefficients (X is used as "
+        "given); or params (an intercept is added, and comes first); _ skips a value",
     )
     parser.add_argument(
         "--inputs",

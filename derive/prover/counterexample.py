@@ -8,6 +8,8 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
+from math import isqrt
 from typing import Any, NamedTuple
 
 Number = Any  # a SymPy number
@@ -44,7 +46,7 @@ def ordinary_datasets(width: int, spare: int = 0) -> Iterator[Dataset]:
 
 
 def awkward_datasets(width: int, spare: int = 0) -> Iterator[Dataset]:
-    """Valid data on which a cast, a clamp or a careless guard shows. The caller drops any that is degenerate."""
+    """Data on which a cast, a clamp or a careless guard shows. The caller drops what is degenerate."""
     rows, y = _random(width, width + spare + 3, seed=0)
 
     def changed(x_scale: Fraction | int = 1, y_scale: Fraction | int = 1, shift: int = 0) -> Dataset:
@@ -65,7 +67,7 @@ def awkward_datasets(width: int, spare: int = 0) -> Iterator[Dataset]:
     yield Dataset(mirrored, y + y)  # and they are uncorrelated with y
     yield Dataset(rows, (*y[1:], -sum(y[1:], Fraction(0))))
     yield Dataset(rows, (y[0],) * len(y))
-    yield Dataset(rows, tuple(2 * sum(row) + 1 for row in rows))
+    yield Dataset(rows, tuple(2 * sum(row, Fraction(1)) for row in rows))
     if width + spare <= 2:
         yield _random(width, 33, seed=0)
 
@@ -88,18 +90,24 @@ def discrepancy(name: str, cases: Sequence[tuple[int, Number, Mapping[str, Numbe
         if len({positive for _, _, positive in ratios}) == 1 and all(
             square.is_Rational for _, square, _ in ratios
         ):
-            factor = _factor([(n, Fraction(square.p, square.q)) for n, square, _ in ratios])
-            if factor is not None and (other == name or not factor):
+            squares = [(n, Fraction(square.p, square.q)) for n, square, _ in ratios]
+            factor = _factor(squares) if other == name else "" if all(s == 1 for _, s in squares) else None
+            if factor is not None:
                 return ("" if ratios[0][2] else "-") + other + factor
     gaps = {got - truths[name] for _, got, truths in cases}
     gap = gaps.pop()
     return None if gaps else f"{name} {'+' if gap > 0 else '-'} {abs(gap)}"
 
 
+@cache
+def _simplest_exponents() -> list[tuple[int, ...]]:
+    choices = itertools.product(range(-4, 5), repeat=len(SIZE_FACTORS))
+    return sorted((c for c in choices if c.count(0) >= 2), key=lambda c: sum(map(abs, c)))
+
+
 def _factor(squares: list[tuple[int, Fraction]]) -> str | None:
     """The product of sizes and a constant, or its root, whose square takes these values."""
-    choices = itertools.product(range(-4, 5), repeat=len(SIZE_FACTORS))
-    for exponents in sorted((c for c in choices if sum(map(bool, c)) <= 2), key=lambda c: sum(map(abs, c))):
+    for exponents in _simplest_exponents():
         constants = set()
         for n, square in squares:
             for size, exponent in zip((n, n - 1, n - 2, n + 1), exponents, strict=True):
@@ -108,7 +116,7 @@ def _factor(squares: list[tuple[int, Fraction]]) -> str | None:
         constant = constants.pop()
         if constants or not constant:
             continue
-        root = Fraction(round(constant.numerator**0.5), round(constant.denominator**0.5))
+        root = Fraction(isqrt(constant.numerator), isqrt(constant.denominator))
         if root**2 == constant and all(exponent % 2 == 0 for exponent in exponents):
             product = _product(root, [exponent // 2 for exponent in exponents])
             return "" if product == "1" else f" × {product}"

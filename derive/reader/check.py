@@ -52,9 +52,9 @@ def check(
             function, imported = _function(code)
         libraries = ["numpy"] if is_formula else [inputs] if inputs else libraries_for(function, imported)
         reading = accepted(list(candidates(function, names, predictors)), libraries, deadline)
+        reading, verdict = _judged(reading)
     except Stop as stop:
         return stopped(", ".join(names), stop)
-    reading, verdict = _judged(reading)
     if verdict.status == "unsupported" and reading.problem.predictors == "p" and not is_formula:
         verdict = replace(verdict, reason=f"{verdict.reason}; --predictors P checks one number of columns")
     return verdict if is_formula else replace(verdict, inputs=str(reading))

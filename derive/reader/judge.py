@@ -12,7 +12,7 @@ from typing import Any
 from derive import algebra
 from derive.algebra import Expr, Fact
 from derive.algebra.printing import text
-from derive.forms.notation import n, y
+from derive.forms.notation import IN_WORDS, Y_VARIES, n, y
 from derive.prover import Proof, Undecided, prove
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
@@ -38,7 +38,7 @@ def judge(program: Program, problem: Problem) -> Verdict:
     except Stop as stop:
         return stopped(problem, stop, trials.agreed)
     if problem.predictors == "p" and trials.fails_with_one_column:
-        extra.append(f"p ≥ 2, because of {trials.fails_with_one_column}")
+        extra.append(f"p ≥ 2; with one column it fails at {trials.fails_with_one_column}")
     claim = f"{problem}, for {problem.scope}"
     return Verdict("proved", claim, tuple(problem.conditions.values()), tuple(dict.fromkeys(extra)))
 
@@ -140,6 +140,8 @@ def _facts_of_positions(results: list[Expr]) -> list[Fact]:
 
 def _extra_conditions(run: Run, proof: Proof, problem: Problem) -> list[str]:
     def worded(fact: Fact) -> str:
+        if y in algebra.symbols(fact.term) and prove(fact, [*problem.conditions, Y_VARIES], assume=False):
+            return IN_WORDS[Y_VARIES]
         formula = text(fact)
         return run.origins.get(fact.term.core, formula) if len(formula) > LONGEST_FORMULA else formula
 

@@ -1,9 +1,8 @@
 """What code is held to: the shape of its data, and the true value of each thing that it returns."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -147,20 +146,24 @@ class Problem:
     def widths(self) -> tuple[int, ...]:
         return (2, 1, 3) if self.predictors == "p" else (self.predictors or 1,)
 
-    def datasets(self, width: int, awkward: bool = False) -> Iterator[Dataset]:
+    @lru_cache(maxsize=256)  # noqa: B019 (a problem is a small value, and the cache is bounded)
+    def datasets(self, width: int, awkward: bool = False) -> tuple[Dataset, ...]:
         """Only those that meet the conditions."""
+        valid = []
         for rows, y in (awkward_datasets if awkward else ordinary_datasets)(width, self.degree - 1):
             if self.x_counts_rows:
                 rows = tuple((Fraction(k),) for k in range(len(y)))
             elif "r2" in self.targets and not self.adds_ones:  # there R² presumes a constant column
                 rows = tuple((Fraction(1), *row[1:]) for row in rows)
             if all(map(self._evaluator(data := Dataset(rows, y)).holds, self.conditions)):
-                yield data
+                valid.append(data)
+        return tuple(valid)
 
     def _evaluator(self, data: Dataset) -> Evaluator:
         columns = [data.rows] if self.predictors == "p" else zip(*data.rows, strict=True)
         return Evaluator(dict(zip(self._symbols, columns, strict=True)) | {notation.y: data.y})
 
+    @lru_cache(maxsize=1024)  # noqa: B019
     def true_values(self, data: Dataset) -> list[tuple[str, Exact]]:
         values: list[tuple[str, Exact]] = []
         evaluator = self._evaluator(data)

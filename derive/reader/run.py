@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from derive.algebra import Expr, Fact
 from derive.reader.errors import OverBudget
 
-MAX_STEPS = 200_000
+MAX_STEPS = 80_000
 MAX_CALL_DEPTH = 30
 _current: ContextVar[Run] = ContextVar("run")
 
 
 class Assumption(NamedTuple):
-    """A condition that the pass relied on. If `fact` follows from the usual conditions, it is no extra one."""
+    """What the pass relied on. If `fact` follows from the usual conditions, it is no extra one."""
 
     text: str
     fact: Fact | None = None

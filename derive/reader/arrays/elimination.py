@@ -22,7 +22,7 @@ def _root(square: Exact) -> Exact:
 
 
 def echelon(a: Matrix) -> tuple[Matrix, list[int], Exact]:
-    """The nonzero rows of the reduced echelon form, their pivot columns, and the signed product of the pivots."""
+    """The nonzero rows of the reduced echelon form, the pivot columns, and the pivots' signed product."""
     a = a.copy()
     pivots: list[int] = []
     scale: Exact = Fraction(1)

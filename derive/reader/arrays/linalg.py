@@ -1,4 +1,4 @@
-"""Inverses and factorisations of the last two axes: exact on a dataset, and else operations of the algebra."""
+"""Inverses and factorisations of the last two axes: exact on a dataset, and else left to the algebra."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -56,7 +56,7 @@ def inverse(a: Array) -> Array:
 
 
 def pseudo_inverse(a: Array, *cutoffs: Array | int | None) -> Array:
-    """A library's default cutoff for small singular values belongs to rounding. A chosen one is a condition."""
+    """The default cutoff for small singular values belongs to rounding. A chosen one is a condition."""
     for cutoff in filter(None, cutoffs):
         if isinstance(limit := wrap(cutoff).item(), Fraction) and limit > LARGEST_CUTOFF:
             raise Unsupported("a cutoff this large drops real singular values")
@@ -67,8 +67,7 @@ def pseudo_inverse(a: Array, *cutoffs: Array | int | None) -> Array:
 
 def triangle(a: Array, lower: bool) -> Array:
     def on_numbers(matrix: np.ndarray) -> np.ndarray:
-        kept = np.tri(*matrix.shape, dtype=bool) if lower else ~np.tri(*matrix.shape, k=-1, dtype=bool)
-        return np.where(kept, matrix, scalars.ZERO)
+        return (np.tril(matrix) if lower else np.triu(matrix)) * scalars.ONE
 
     return _apply(a, on_numbers, algebra.tril if lower else algebra.triu, square=not a.is_exact).cast(a.dtype)
 

@@ -103,7 +103,7 @@ def absolute(a: Array) -> Array:
     return a.map(scalars.absolute)
 
 
-def axis_number(axis: int, ndim: int) -> int:
+def axis_number(axis: object, ndim: int) -> int:
     if not isinstance(axis, int):
         raise Unsupported("an axis must be a plain whole number")
     if not -ndim <= axis < ndim:
@@ -122,7 +122,7 @@ def chosen_axes(a: Array, axis: Axes) -> list[int]:
 def fold(
     a: Array, axis: Axes, keepdims: bool, function: Callable[[list[tuple[Cell, tuple[Index, ...]]]], Cell]
 ) -> Array:
-    """Reduce along axes. `function` gets the cells of one lane, each with the indices that it must consume."""
+    """Reduce along axes. `function` gets the cells of one lane, each with the indices to consume."""
     chosen, cells = chosen_axes(a, axis), a.cells
     kept = [k for k in range(a.ndim) if k not in chosen]
     lane = [

@@ -207,7 +207,7 @@ def spread_together(arrays: Sequence[Array]) -> tuple[Array, ...]:
     return tuple(array if array.axes == axes else spread(array, axes) for array in arrays)
 
 
-def join(arrays: Sequence[Array], axis: int) -> Array:
+def join(arrays: Sequence[Array], axis: int = 0) -> Array:
     if not arrays or len({array.ndim for array in arrays}) > 1 or arrays[0].ndim == 0:
         raise Raised("only arrays with the same number of axes, one or more, can be joined")
     axis = axis_number(axis, arrays[0].ndim)

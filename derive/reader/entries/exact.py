@@ -1,4 +1,4 @@
-"""Exact numbers for runs on a dataset: fractions, their square roots, and the results that are not numbers."""
+"""Exact numbers for runs on a dataset: fractions, their square roots, and NaN."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Root:
 
 @dataclass(frozen=True)
 class Surd:
-    """a + b·root, where a and b hold older roots only. Equal numbers may differ in form: compare by `sign`."""
+    """a + b·root, where a and b hold older roots only. Equal numbers may differ in form: use `sign`."""
 
     a: Exact
     b: Exact

@@ -108,7 +108,7 @@ def involves_rounding(e: algebra.Expr) -> bool:
 
 
 def unknown(function: str, *arguments: Cell, over: tuple[Index, ...] = ()) -> Cell:
-    """A function that the algebra lacks, as a free symbol: a result is proved only if its value is immaterial.
+    """A function that the algebra lacks, as a free symbol: a proof must hold whatever its value.
 
     It consumes the indices in `over`, as a maximum does, and keeps the others.
     """

@@ -157,7 +157,11 @@ def norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) ->
 def in_order(a: Array) -> list[Cell]:
     if not a.is_exact or any(isinstance(cell, Undefined) for cell in a.store.flat):
         raise Unsupported("sorting is not read for every size")
-    return sorted(a.cells.flat, key=cmp_to_key(lambda left, right: exact.sign(left - right)))
+
+    def order(left: Cell, right: Cell) -> int:
+        return exact.sign(left - right)
+
+    return sorted(a.cells.flat, key=cmp_to_key(order))
 
 
 def median(a: Array) -> Array:
@@ -284,8 +288,8 @@ ENTRYWISE: dict[str, Model] = {
     "logical_not": lambda a: a.map(branches.negation, "bool"),
 }
 JOINING: dict[str, Model] = {
-    "concatenate": lambda arrays, axis=0: shapes.join(arrays, axis),
-    "concat": lambda arrays, axis=0: shapes.join(arrays, axis),
+    "concatenate": shapes.join,
+    "concat": shapes.join,
     "stack": shapes.stack,
     "hstack": hstack,
     "vstack": vstack,

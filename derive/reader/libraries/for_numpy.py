@@ -154,8 +154,8 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> tuple[Any, ...]:
             return convert([]).cast(solution.dtype)
         return shapes.at_least(sum_along(power(subtract(b, products.matmul(a, solution)), 2), 0), 1)
 
-    by_products = squares, partial(linalg.rank, a), partial(linalg.singular_values, a)
-    return shapes.copy(solution), *map(Deferred, by_products)
+    rank, values = Deferred(partial(linalg.rank, a)), Deferred(partial(linalg.singular_values, a))
+    return shapes.copy(solution), Deferred(squares), rank, values
 
 
 def polyfit(x: Array, y: Array, deg: Any, *, increasing: bool = False) -> Array:
@@ -181,6 +181,12 @@ def _filling(value: Array) -> Model:
 
 def _scalar_type(dtype: str) -> Model:
     return lambda a: a.cast(dtype)
+
+
+def _dot_method(a: Array, b: Array) -> Array:
+    if not a.ndim and not a.is_boxed:
+        raise Raised("a NumPy number has no method dot", "AttributeError")
+    return products.dot(a, b)
 
 
 def _outer(sign: str) -> Model:
@@ -233,7 +239,9 @@ NUMPY.both(
     trace=lambda a: sum_along(products.diagonal(shapes.moved_last(a, 0, 1)), -1),
     astype=lambda a, dtype, *, copy=True: array(a, dtype, copy=copy),
 )
-NUMPY.methods(flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list)
+NUMPY.methods(
+    dot=_dot_method, flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list
+)
 NUMPY.functions("numpy", **common.ENTRYWISE, **common.JOINING, **common.MAKING)
 NUMPY.functions("numpy", **{name: _filling(value) for name, value in common.FILLS.items()})
 NUMPY.functions("numpy", **{name: _scalar_type(name) for name in ("float64", "float32", "int64")})

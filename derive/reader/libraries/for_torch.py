@@ -197,20 +197,16 @@ TORCH = Library(
     },
     frozenset({"device", "requires_grad", "non_blocking"}),
 )
-ENTRYWISE = (
-    common.ENTRYWISE
-    | {
-        short: common.ENTRYWISE[name]
-        for short, name in (("sub", "subtract"), ("mul", "multiply"), ("div", "divide"), ("neg", "negative"))
-    }
-    | {
-        "reciprocal": lambda a: divide(1, a),
-        "rsqrt": lambda a: divide(1, sqrt(a)),
-        "clamp": common.clip,
-        "clip": common.clip,
-        "clamp_min": lambda a, x: common.clip(a, x),
-    }
-)
+SHORT_NAMES = {"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
+ENTRYWISE: dict[str, Model] = {
+    **common.ENTRYWISE,
+    **{short: common.ENTRYWISE[name] for short, name in SHORT_NAMES.items()},
+    "reciprocal": lambda a: divide(1, a),
+    "rsqrt": lambda a: divide(1, sqrt(a)),
+    "clamp": common.clip,
+    "clip": common.clip,
+    "clamp_min": lambda a, x: common.clip(a, x),
+}
 TORCH.both(
     **ENTRYWISE,
     sum=_reduction(operations.sum_along),

@@ -53,7 +53,8 @@ def _induct(heap: Heap, index: Index, turn: Callable[[Row], None]) -> None:
     turn(second)
     slots = heap.changed()
     after_two = {slot: slot.settled() for slot in slots}
-    run.rows_read = read = []
+    read: list[Expr] = []
+    run.rows_read = read
     turn(typical)
     run.rows_read = None
     columns = [e for e in dict.fromkeys(read) if e is not positions(index.size)]
@@ -116,7 +117,9 @@ def _candidates(axes: tuple[Index, ...], columns: list[Expr], index: Index) -> I
     sums = [partial(plain, u) for u in (entries(*axes) if len(axes) < 2 else [])]
     for u, v in itertools.product(entries(*axes[:1]), entries(*axes[1:])):
         sums += [partial(centred, u, v), partial(plain, u * v)]
-    yield from (lambda over: ZERO, partial(plain, ONE), *sums)
+    yield lambda over: ZERO
+    yield partial(plain, ONE)
+    yield from sums
     yield from (partial(per_row, summed) for summed in sums)
 
 

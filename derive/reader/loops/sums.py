@@ -94,7 +94,7 @@ def _accumulate(heap: Heap, index: Index, turn: Callable[[Index], None]) -> None
     for slot, final in finals.items():
         slot.fill(final) if final else slot.lose()
     for identity, items in appended.items():
-        cells = (cell for array in arrays_in(items) for cell in array.store.flat)
+        cells = [cell for array in arrays_in(items) for cell in array.store.flat]
         if len(items) != 1 or isinstance(items[0], Each) or any(_mentions(cell, carried) for cell in cells):
             raise Unsupported("the loop does not append one independent item for each row")
         if _is_shared(items[0], heap):

@@ -99,19 +99,14 @@ def _value(node: ast.expr, scope: Scope) -> Any:
             return tuple(_spread(elements, scope))
         case ast.List(elements):
             return _spread(elements, scope)
-        case ast.Dict(keys, values):
-            result = {}
-            for name, entry in zip(keys, values, strict=True):
-                result.update(
-                    [(key(evaluate(name, scope)), evaluate(entry, scope))] if name else evaluate(entry, scope)
-                )
-            return result
+        case ast.Dict():
+            return _dictionary(node, scope)
         case ast.ListComp(element, clauses):
             return list(_comprehend(element, clauses, scope))
         case ast.GeneratorExp(element, clauses):
             return Stream(_comprehend(element, clauses, scope))
-        case ast.DictComp(name, element, clauses):
-            pair = ast.copy_location(ast.Tuple([name, element], ast.Load()), node)
+        case ast.DictComp(label, element, clauses):
+            pair = ast.copy_location(ast.Tuple([label, element], ast.Load()), node)
             return call(builtin("dict"), [list(_comprehend(pair, clauses, scope))], {})
         case ast.Lambda(_, body):
             return Function(
@@ -154,12 +149,26 @@ def _spread(elements: list[ast.expr], scope: Scope) -> list[Any]:
     return items
 
 
+def _dictionary(node: ast.Dict, scope: Scope) -> dict[Any, Any]:
+    result: dict[Any, Any] = {}
+    for label, entry in zip(node.keys, node.values, strict=True):
+        more = {key(evaluate(label, scope)): evaluate(entry, scope)} if label else evaluate(entry, scope)
+        result |= _mapping(more)
+    return result
+
+
+def _mapping(value: Any) -> dict[Any, Any]:
+    if not isinstance(value, dict):
+        raise Unsupported("** is read for dictionaries only")
+    return value
+
+
 def _call(node: ast.Call, scope: Scope) -> Any:
     function, args = evaluate(node.func, scope), _spread(node.args, scope)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(keyword.value, scope)
-        keywords.update({keyword.arg: value} if keyword.arg else value)
+        keywords.update({keyword.arg: value} if keyword.arg else _mapping(value))
     if any(isinstance(arg, Each) for arg in args) and function != builtin("zip"):
         raise Unsupported("a call with one argument for each row is not read")
     return call(function, args, keywords)

@@ -189,7 +189,10 @@ def get_item(subject: Any, index: Any) -> Any:
 def set_item(subject: Any, index: Any, value: Any) -> None:
     match subject:
         case Array() if subject.library != "pandas":
-            shapes.put(subject, _keys(subject, index), shapes.from_items(value))
+            keys, new = _keys(subject, index), shapes.from_items(value)
+            if subject.library == "numpy" and new.ndim and not shapes.get(subject, keys).ndim:
+                raise Unsupported("versions of NumPy differ on whether an array can be written to one entry")
+            shapes.put(subject, keys, new)
         case list():
             sequences.put(subject, index, value)
         case dict():

@@ -31,7 +31,7 @@ def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> 
         stops += [result for result in results if isinstance(result, Stop)]
         # Code for vectors may fail in any way on a matrix. Otherwise an unread call leaves the shapes open.
         unread = reading.problem.predictors != "p" and all(isinstance(r, Unsupported) for r in results)
-        if (unread and len(reading.roles) > 1) or isinstance(stops[-1], OverBudget):
+        if unread and len(reading.roles) > 1:
             break
     miscounted = next(
         (stop for stop in stops if isinstance(stop, WrongCount) and stop.reading.is_usual), None
@@ -51,28 +51,33 @@ def probe(reading: Reading, deadline: float) -> Reading | Stop:
     for width in problem.widths:
         got, wanted, rows = _sample(reading, width, deadline)
         if isinstance(got, Stop):
-            if isinstance(got, OverBudget) or (
-                isinstance(got, Raised) and (width > 1 or len(problem.widths) == 1)
-            ):
+            if isinstance(got, OverBudget):
+                raise got
+            if isinstance(got, Raised) and (width > 1 or len(problem.widths) == 1):
                 return got
             unread.append(got)
         elif len(got) != wanted:
-            degree = len(got) - wanted + 1
-            if (
-                "params" in problem.targets
-                and problem.predictors is None
-                and problem.degree == 1 < degree <= MAX_DEGREE
-            ):
-                polynomial = probe(replace(reading, problem=replace(problem, degree=degree)), deadline)
-                if isinstance(polynomial, Reading):
-                    return polynomial
-            return WrongCount(reading, len(got), wanted, rows)
+            polynomial = _as_polynomial(reading, len(got) - wanted + 1, deadline)
+            return polynomial or WrongCount(reading, len(got), wanted, rows)
     return unread[0] if len(unread) == len(problem.widths) else reading
 
 
+def _as_polynomial(reading: Reading, degree: int, deadline: float) -> Reading | None:
+    """More than two parameters from a vector x are those of a polynomial."""
+    problem = reading.problem
+    if (
+        "params" in problem.targets
+        and problem.predictors is None
+        and problem.degree == 1 < degree <= MAX_DEGREE
+    ):
+        result = probe(replace(reading, problem=replace(problem, degree=degree)), deadline)
+        return result if isinstance(result, Reading) else None
+    return None
+
+
 def _sample(reading: Reading, width: int, deadline: float) -> tuple[list[Cell] | Stop, int, int]:
-    """The values, how many there should be, and n. A second dataset may get past a guard that the first meets."""
-    datasets = list(reading.problem.datasets(width))
+    """The values, how many there should be, and n. A second dataset may get past a guard."""
+    datasets = reading.problem.datasets(width)
     for data in (max(datasets, key=lambda data: len(data.y)), datasets[0]):
         got = evaluate(reading, reading.problem, data, deadline)
         if isinstance(got, NoValue) or not isinstance(got, Raised):

@@ -149,7 +149,7 @@ def _role_choices(function: Any) -> list[tuple[str, ...]]:
     if definition.node.args.vararg and len(names) < 2:
         return [("x", "y")]
     if len(names) == 1:
-        return [("pairs",), ("y",)]
+        return [("y",), ("pairs",)]
     counts = [name for name in names if COUNT.fullmatch(name)] if len(names) == 3 else []
     data = [name for name in names if name not in counts]
     if len(data) == 2 and not all(map(RESPONSE.match, data)):

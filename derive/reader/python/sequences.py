@@ -151,7 +151,8 @@ def repeated(items: list[Any] | tuple[Any, ...], times: Any) -> Any:
         isinstance(items[0], int) or (isinstance(items[0], Array) and not items[0].ndim)
     ):
         raise Unsupported("only one number is repeated a symbolic number of times")
-    return type(items)(along(axis, lambda _: items[0]))
+    runs = along(axis, lambda _: items[0])
+    return list(runs) if isinstance(items, list) else tuple(runs)
 
 
 def zipped(streams: list[Iterator[Any]], strict: bool) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""From a file to one of its functions. Top-level statements that cannot be read spoil only what they touch."""
+"""From a file to one of its functions. An unread top-level statement spoils only what it touches."""
 
 import ast
 import tokenize

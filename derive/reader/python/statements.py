@@ -71,10 +71,8 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
             if not holds(test, scope):
                 raise Raised("the assertion fails", "AssertionError")
         case ast.Raise(error):
-            kind = (
-                error and ast.unparse(error.func if isinstance(error, ast.Call) else error).rpartition(".")[2]
-            )
-            raise Raised("the code raises an error", kind)
+            kind = error.func if isinstance(error, ast.Call) else error
+            raise Raised("the code raises an error", ast.unparse(kind).rpartition(".")[2] if kind else None)
         case ast.Try():
             _try(node, scope)
         case ast.With(items, body):
@@ -132,10 +130,11 @@ def define(node: ast.FunctionDef | ast.Lambda, scope: Scope, defaults: dict[str,
 
 
 def _decorated(node: ast.FunctionDef | ast.ClassDef, value: Any, scope: Scope) -> Any:
+    def applied(decorator: ast.expr, scope: Scope) -> Any:
+        return call(evaluate(decorator, scope), [value], {})
+
     for decorator in reversed(node.decorator_list):
-        value = visit(
-            decorator, scope, lambda node, scope, inner=value: call(evaluate(node, scope), [inner], {})
-        )  # type: ignore[misc]
+        value = visit(decorator, scope, applied)
     return value
 
 

@@ -35,7 +35,6 @@ def function(*lines, parameters="x, y"):
     [
         ("(n*sum(x*y) - sum(x)*sum(y)) / (n*sum(x**2) - sum(x)**2)", "slope"),
         ("b = cov(x, y)/var(x); b, ybar - b*xbar", "slope,intercept"),
-        ("corr(x, y) * std(y) / std(x)", "slope"),
         ("Sxy^2 / (Sxx*Syy)", "r2"),
         ("inv(X.T @ X) @ X.T @ y", "coefficients"),
     ],
@@ -64,6 +63,7 @@ def test_a_simple_discrepancy_is_named(formula, returns, discrepancy):
 
 def test_a_divisor_that_cancels_is_an_extra_condition():
     assert check("Sxy / Sxx * sum(x) / sum(x)", "slope").extra_conditions == ("sum(x) ≠ 0",)
+    assert check("corr(x, y) * std(y) / std(x)", "slope").extra_conditions == ("y is not constant",)
 
 
 def test_an_inverse_that_never_exists_proves_nothing():
@@ -202,10 +202,13 @@ def test_ways_to_call_and_to_return(checked, lines, parameters, returns):
 def test_a_loop_over_columns_is_proved_for_a_fixed_number_of_them(checked):
     text = """
     def fit(X, y):
-        Q, R = np.linalg.qr(X)
-        b = Q.T @ y
+        G, b = X.T @ X, X.T @ y
+        for i in range(len(b)):
+            for j in range(i + 1, len(b)):
+                b[j] -= G[j, i] / G[i, i] * b[i]
+                G[j] -= G[j, i] / G[i, i] * G[i]
         for i in reversed(range(len(b))):
-            b[i] = (b[i] - R[i, i + 1:] @ b[i + 1:]) / R[i, i]
+            b[i] = (b[i] - G[i, i + 1:] @ b[i + 1:]) / G[i, i]
         return b
     """
     assert checked(text, "coefficients").status == "unsupported"

@@ -1,8 +1,10 @@
 """Each model against the library itself, on exact numbers and on symbols."""
 
 import ast
+import re
 import warnings
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +21,6 @@ from derive.reader.errors import Unsupported
 from derive.reader.libraries import common, registry
 from derive.reader.python import source
 from derive.reader.run import Run
-from tests.derive.reader import calls
 
 DATA = {
     "x": [1.5, 2.0, 4.0, 7.25, 3.0],
@@ -37,17 +38,20 @@ def use(x, y, X):
         M = X.T @ (X * x[:, None]) @ G / 1024
     return {call}
 """
+SECTIONS = re.findall(
+    r"^\[([a-z ]+)\]\n((?:.+\n)+)", Path(__file__).with_name("calls.txt").read_text("utf-8"), re.M
+)
 CASES = [
-    *((library, call) for library in ("numpy", "torch") for call in calls.SHARED),
-    *(("numpy", call) for call in calls.NUMPY),
-    *(("torch", call) for call in calls.TORCH),
-    *(("list", call) for call in calls.PLAIN),
+    (library, call)
+    for libraries, calls in SECTIONS
+    for library in libraries.split()
+    for call in re.split(r"; |\n", calls.strip())
 ]
 # Decorators are covered by the corpus; the others need a GPU or Python 3.12, or give text.
 NOT_CALLED = {
-    *("torch.compile", "torch.jit.script", "numba.njit", "numba.jit", "functools.wraps", "dataclasses.dataclass"),
+    *("torch.compile", "torch.jit.script", "numba.njit", "numba.jit", "functools.wraps"),
     *("builtins.staticmethod", "builtins.classmethod", "builtins.property", "builtins.str", "builtins.repr"),
-    *("torch.cuda.is_available", "torch array.cuda", "math.sumprod"),
+    *("torch.cuda.is_available", "torch array.cuda", "math.sumprod", "dataclasses.dataclass"),
 }  # fmt: skip
 
 
@@ -63,7 +67,8 @@ def modelled(library, call, arrays):
     for array in arrays:
         array.library = library.replace("list", "numpy")
     use = source.load(ast.parse(PROGRAM.format(library=library, call=call))).names["use"]
-    return use(*(map(common.to_list, arrays) if library == "list" else arrays))
+    result = use(*(map(common.to_list, arrays) if library == "list" else arrays))
+    return tuple(map(resolved, result)) if isinstance(result, tuple) else result
 
 
 def exact_arrays():
@@ -96,7 +101,7 @@ def assert_same(real, model, numbers):
         assert_same(tuple(real), tuple(model), numbers)
     else:
         got, expected = (
-            numbers(from_items(resolved(model))),
+            numbers(from_items(model)),
             np.array(real.tolist() if hasattr(real, "tolist") else real),
         )
         assert got.shape == expected.shape

@@ -2,12 +2,14 @@
 
 import ast
 import random
+import re
 import runpy
 
 import numpy as np
 import pytest
 
 from derive.reader.check import check
+from numeric.testing import exact_fit
 from tests.derive.reader.running import really_returns
 from tests.derive.reader.test_corpus import CASES
 
@@ -57,6 +59,15 @@ def mutate(function, generator):
     setattr(*generator.choice(edits))
 
 
+def least_squares(x, y, returns, claim, x_counts_rows):
+    x = np.arange(len(y), dtype=float) if x_counts_rows else x
+    degree = re.search(r"degree (\d)", claim)
+    fit = exact_fit(x, y, intercept="coefficients" not in returns, degree=int(degree[1]) if degree else 1)
+    values = {"intercept": fit.params[0], "slope": fit.params[-1], "r2": fit.r2}
+    values["r"] = np.sign(values["slope"]) * np.sqrt(fit.r2)
+    return np.hstack([values.get(name, fit.params) for name in returns.split(",")])
+
+
 def hold_mutant_to_its_verdict(seed, folder):
     generator = random.Random(seed)
     path, name, returns, _ = generator.choice([case.values for case in CASES if case.values[-1] == "proved"])
@@ -74,11 +85,12 @@ def hold_mutant_to_its_verdict(seed, folder):
             np.array(example.got, float),
         )
         np.testing.assert_allclose(real[np.isfinite(got)], got[np.isfinite(got)], rtol=1e-8, atol=1e-9)
+        assert example.got != example.expected
     elif verdict:
         data = np.random.default_rng(seed).normal(3, 2, size=(50, 5))
         x, y = data[:, 1:] if "(n, p)" in verdict.inputs else data[:, 1], data[:, 0]
-        original = really_returns(runpy.run_path(str(path))[name], verdict.inputs, x, y)
-        np.testing.assert_allclose(really_returns(function, verdict.inputs, x, y), original, rtol=1e-6)
+        expected = least_squares(x, y, returns, verdict.claim, "x is 0, 1" in verdict.inputs)
+        np.testing.assert_allclose(really_returns(function, verdict.inputs, x, y), expected, rtol=1e-6)
     return verdict.status
 
 
