@@ -1,6 +1,7 @@
 """Solve a whole batch. Responses that share their x are solved together, from one factorisation."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,8 @@ def _solve_shared(data: Data, model: Model, axis: int) -> Solution:
     start = record_start(k, model.statistics, 0)
     step = max(2 * k, RESPONSE_VALUES // min(data.rows, BLOCK_ROWS))
     places = np.moveaxis(np.arange(math.prod(data.batch)).reshape(data.batch), axis, -1).reshape(-1, length)
-    chunks, exact = [], {}
+    chunks = []
+    exact: dict[int, list[Any]] = {}
     for first in range(0, length, step):
         part = Block(responses[..., first : first + step], y.format)
         table = Table(data._replace(x=x, y=[part], weights=weights, batch=rest), model, data)
@@ -81,12 +83,8 @@ def _solve_shared(data: Data, model: Model, axis: int) -> Solution:
         centre = unpack(header, record, k, model.degree, {}).centre
         chunks.append((record, None if centre is None else np.broadcast_to(centre, (*record.shape[:-1], 2))))
     records, centres = zip(*chunks, strict=True)
-    solution = unpack(
-        *(np.moveaxis(array, -2, axis) for array in (header, np.concatenate(records, -2))),
-        k,
-        model.degree,
-        exact,
-    )
+    header, record = np.moveaxis(header, -2, axis), np.moveaxis(np.concatenate(records, -2), -2, axis)
+    solution = unpack(header, record, k, model.degree, exact)
     if model.degree > 1:  # each chunk chose its own
         return solution._replace(centre=np.moveaxis(np.concatenate(centres, -2), -2, axis))
     return solution

@@ -74,20 +74,18 @@ def refine(table: Table, members: np.ndarray, results: np.ndarray) -> None:
 
 
 def settle_aliases(table: Table, members: np.ndarray, results: np.ndarray) -> None:
-    from numeric.aliasing import confirm_aliases
+    from numeric.aliasing import confirm_from_rows
 
     decided = (records(table, results)[..., STATUS] == DECIDED).all(axis=1)
     for index in np.flatnonzero(decided & (results[:, SUSPECT] != 0)):
         with np.errstate(all="ignore"):
-            confirm_aliases(table, members[index], results[index])
+            confirm_from_rows(table, members[index], results[index])
 
 
 def solve_moments(moments: "ExactMoments", model: Model, roundoffs: list[Fraction]) -> Solution:
     """The fit of one response from its exact moments. `roundoffs` has one entry per slot before k."""
-    from numeric.exact.rounded_moments import solve_rounded
     from numeric.exact.solve import solve_exactly
 
-    result = solve_rounded(moments, model, roundoffs) if moments.k > WIDE and model.degree == 1 else None
-    result, curves = solve_exactly(moments, model, roundoffs) if result is None else (result, {})
+    result, curves = solve_exactly(moments, model, roundoffs)
     start = record_start(moments.k, model.statistics, 0)
     return unpack(result[:start], result[start:], moments.k, model.degree, curves)

@@ -8,8 +8,8 @@ or powers, and the responses follow. k counts slot 0 even in a model without an 
 SLOTS, DEGREE, RESPONSES, INTERCEPT, WEIGHTED, DROP, SOURCES, TABLE_HEADER = range(8)
 ADDRESS, KIND, COLUMNS, ROW_STRIDE, COLUMN_STRIDE, SLOT, TICKS, PRECISION, SOURCE_SIZE = range(9)
 # How a source is stored. The last three can hold more than a float64. time64 counts TICKS per second.
-KINDS = ("float64", "float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "int32", "uint32")
-KINDS += ("int64", "uint64", "time64")
+KINDS = ["float64", "float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "int32", "uint32"]
+KINDS += ["int64", "uint64", "time64"]
 
 # A member is one fit: byte offsets into the sources of weights, x and y, and a range of rows.
 W_OFFSET, X_OFFSET, Y_OFFSET, START, STOP, MEMBER_SIZE = range(6)
@@ -18,7 +18,7 @@ W_OFFSET, X_OFFSET, Y_OFFSET, START, STOP, MEMBER_SIZE = range(6)
 # has a row: its products with slots 0 to min(r, k) - 1, its square, and from k + 1 on these entries.
 SHIFT = 1  # what was subtracted from the column
 SPREAD = 2  # a bound on the error of the column's sum, and one on its largest magnitude
-NOISE = 3  # for a residual column, a bound on the error of one value
+NOISE = 3  # a bound on the error of one residual; and 1 if the row's products are exact ones, rounded
 ROW_EXTRAS = 4
 
 # A result starts with the number of rows, the rank, and how many columns were left out on suspicion alone.

@@ -48,7 +48,7 @@ class Model(NamedTuple):
 def make_model(intercept: Any, degree: Any, ridge: Any, missing: Any, statistics: Any) -> Model:
     if type(degree) is not int and (isinstance(degree, bool) or not isinstance(degree, Integral)):
         raise TypeError(f"degree must be a whole number, not {degree!r}.")
-    if not 1 <= degree <= MAX_DEGREE:
+    if not 1 <= int(degree) <= MAX_DEGREE:
         raise ValueError(f"degree must be from 1 to {MAX_DEGREE}, not {degree}.")
     if type(ridge) is not float and not isinstance(ridge, Real):
         raise TypeError(f"ridge must be a number, not {type(ridge).__name__}.")

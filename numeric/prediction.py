@@ -73,7 +73,9 @@ def _evaluate_exactly(
         if y is None or any(value is None for _, value, _ in used):
             out[place] = math.nan
         else:
-            curve = sum((param * rational(value) ** power for param, value, power in used), params[0])
+            curve = sum(
+                (param * rational(value) ** power for param, value, power in used if value), params[0]
+            )
             out[place] = rounded(rational(y) - curve)
 
 

@@ -158,7 +158,7 @@ class Fit:
         return self.export(2 * stdtr(self._freedom()[..., None], -np.abs(self._t())))
 
     def conf_int(self, alpha: float = 0.05) -> Any:
-        """The 1 - alpha confidence interval of each parameter, with lower and upper limit on the last axis."""
+        """Each parameter's 1 - alpha confidence interval, with its two limits on the last axis."""
         from scipy.special import stdtrit
 
         if not 0 < alpha < 1:
@@ -221,7 +221,7 @@ class Fit:
         data = align(columns, response)
         if data.predictors != self.predictors:
             raise ValueError(
-                f"The fit has {self.predictors} predictors, but x has {data.predictors}. Pass the same columns."
+                f"The fit has {self.predictors} predictors, but x has {data.predictors}. Pass the same ones."
             )
         return data, np.s_[..., 0] if single else ...
 
@@ -247,8 +247,8 @@ class Fit:
         if names := [repr(name) for name, lost in zip(self.names, aliased.any(axis=0), strict=True) if lost]:
             listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
             members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)
-            message = f"Aliased{members}: {listed}. Such a column is a combination of earlier ones, so its parameter is NaN."
-            warnings.warn(message, AliasedWarning, stacklevel=3)
+            cause = "Such a column is a combination of earlier ones, so its parameter is NaN."
+            warnings.warn(f"Aliased{members}: {listed}. {cause}", AliasedWarning, stacklevel=3)
 
     def summary(self) -> str:
         """The equation, a table of coefficients and the statistics. A notebook shows it as a table."""
@@ -264,7 +264,7 @@ class Fit:
 
     def __repr__(self) -> str:
         if self.shape:
-            return f"<Fit: a batch of shape {self.shape}, with parameters {', '.join(self.names[:8])}{'...' * (len(self.names) > 8)}>"
+            return f"<Fit: a batch of shape {self.shape}, of {len(self.names)} parameters each>"
         params = self._per_parameter(self.solution.params).tolist()
         listed = ", ".join(f"{name}={value!r}" for name, value in zip(self.names[:8], params, strict=False))
         return f"<Fit: {listed}{', ...' * (len(params) > 8)}, n={self.solution.count:.0f}>"

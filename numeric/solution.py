@@ -12,7 +12,7 @@ class Solution(NamedTuple):
 
     params: np.ndarray  # (..., k), NaN where aliased
     curve: np.ndarray  # (..., 2k): the unrounded solution as high and low parts, in powers of x - centre
-    count: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]  # hides tuple.count
     rank: np.ndarray
     centre: np.ndarray | None  # (..., 2): a pair; None for degree 1, where the curve is not shifted
     exact: dict[int, list[Any]]  # by flat index: rational parameters, where the curve cannot stand for them

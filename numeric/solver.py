@@ -37,6 +37,7 @@ STEP_ERROR = 32 * UNIT**2  # twice the relative error of any one generated step
 # Inside this range nothing overflows, and what underflows is far below the bounds.
 SMALLEST_NORM, LARGEST_NORM, LARGEST_VALUE = 2.0**-200, 2.0**200, 2.0**300
 TOLERANCE = 2.0**-38  # for statistics, which are promised to 1e-10
+ROUGH = 2.0**-12  # for the error bounds themselves
 
 
 def rounds_to_high(value: Pair, error: Number) -> Number:
@@ -87,13 +88,13 @@ def project(moments: Any, scratch: Any, model: Any, epsilon: Number, slot: int) 
         else:
             explained = explained + entry[0] * multiplier[0]
 
-    reach = size
+    terms = zero
     for later in range(last - 1, -1, -1):
         coefficient = row[later]
         for column in range(later):
             row[column] = eliminate(row[column], coefficient, factor[later * k + column])
-        reach = reach + abs(coefficient[0]) * norm[later]
-    return row[last], size, reach, explained, mean_error, in_range
+        terms = terms + abs(coefficient[0]) * norm[later]
+    return row[last], size, terms, explained, mean_error, in_range
 
 
 def unshift(row: Any, top: int, degree: int, shift: Any) -> None:
@@ -112,7 +113,8 @@ def factorise(moments: Any, result: Any, scratch: Any, roundoff: Any, model: Any
     rank = amplification = suspects = shifted = zero = count * 0.0
     conditioned = zero == 0.0
     for slot in range(k):
-        pivot, size, reach, _, drift[slot], in_range = project(moments, scratch, model, epsilon, slot)
+        pivot, size, terms, _, drift[slot], in_range = project(moments, scratch, model, epsilon, slot)
+        reach = size + terms
         norm[slot], gain[slot], variance[slot] = size, zero, zero
         rounding = 4.0 * roundoff[slot] * (size + abs(shift[slot][0]) * norm[0])
         possible = (size > 0.0) & ((rank < count) | (ridge > 0.0)) & (intercept or slot > 0)
@@ -145,8 +147,10 @@ def factorise(moments: Any, result: Any, scratch: Any, roundoff: Any, model: Any
     for slot in range(k):
         rounding = 4.0 * roundoff[slot] * (norm[slot] + abs(shift[slot][0]) * norm[0])
         blur = blur + rounding * rounding * variance[slot]
-    second_order = amplification * epsilon * float(k)
-    conditioned = conditioned & (blur < 0.99) & (second_order <= TOLERANCE)
+    second_order = amplification * epsilon
+    conditioned = (
+        conditioned & (blur < 0.99) & (second_order <= (TOLERANCE if statistics and ridge == 0.0 else ROUGH))
+    )
     result[COUNT], result[RANK], result[SUSPECT] = count, rank, suspects
     return rank, amplification, where(shifted > 0.0, 1.0, second_order), conditioned
 
@@ -166,13 +170,16 @@ def solve_response(
     _, _, leak, conditioned = design
     record = record_start(k, statistics, response)
     curve, curve_low = record + RECORD_HEADER + CURVE * k, record + RECORD_HEADER + CURVE_LOW * k
-    pivot, size, reach, explained, mean_error, in_range = project(
+    pivot, size, terms, explained, mean_error, in_range = project(
         moments, scratch, model, epsilon, k + response
     )
 
-    noise = moments[moment_row(k, k + response) + k + NOISE][0]
+    noise, from_exact = moments[moment_row(k, k + response) + k + NOISE]
     relative = epsilon + where(noise > 0.0, 2.0 * noise * norm[0] / size, 0.0)
-    perturbation = relative * reach
+    reach = size + terms
+    perturbation = relative * where(
+        from_exact > 0.0, 2.0 * terms + where(size > 0.0, SMALLEST_NORM, size), reach
+    )
     mean_error = mean_error + (leak * perturbation + noise * norm[0]) * sqrt(inverse[0][0])
     mean_error = mean_error + STEP_ERROR * (k + degree) * abs(shift[k][0])
     for column in range(1, k):
@@ -203,7 +210,7 @@ def solve_response(
         row[column], factor[column * k + column] = value, (error, error)  # the diagonal of L is unused
 
     if statistics:
-        squares = pivot, explained, perturbation, reach
+        squares = pivot, explained, relative * reach, reach
         rss_known, r2_known = write_statistics(result, scratch, model, design, record, squares, refining)
         decided, sound = decided & rss_known & r2_known, sound & r2_known
     result[record + STATUS] = where(decided, DECIDED, where(sound, REFINE, EXACT))

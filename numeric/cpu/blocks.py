@@ -1,4 +1,4 @@
-"""From a loaded block to moments. Lanes hold one member's rows or, if `norms` holds vectors, eight members."""
+"""From a loaded block to moments. Lanes hold one member's rows or, if `norms` is vectors, eight members."""
 
 from typing import Any
 

@@ -224,8 +224,8 @@ for _function in (arithmetic.fma, arithmetic.sqrt, arithmetic.where, arithmetic.
     traced(_function)
 for _name in steps.__all__:
     traced(getattr(steps, _name))
-for _function in (abs, operator.neg, operator.invert):
-    _register(_function, _has_vector, (Vector,), body=_function)
+for _unary in (abs, operator.neg, operator.invert):
+    _register(_unary, _has_vector, (Vector,), body=_unary)
 _PATTERNS = ((Vector, Vector), (Vector, types.Float), (types.Float, Vector), (Vector, types.Boolean))
 for _name in ("add", "sub", "mul", "truediv", "and", "or", "lt", "le", "gt", "ge", "eq", "ne"):
     _operator = getattr(operator, f"__{_name}__")

@@ -73,7 +73,7 @@ scattered, scattered_pairs = _viewer(View(VECTOR, 1, True)), _viewer(View(VECTOR
 
 
 def _advanced(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    place = _pointers(context, builder, signature.args[0], *arguments, 0)[0]
+    place = _pointers(context, builder, signature.args[0], arguments[0], arguments[1], 0)[0]
     return builder.insert_value(arguments[0], builder.ptrtoint(place, INT64), 0)
 
 
@@ -109,7 +109,8 @@ def _get(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     view, parts = signature.args[0], []
     for part in range(view.parts):
         loads = [
-            builder.load(place, align=8) for place in _pointers(context, builder, view, *arguments, part)
+            builder.load(place, align=8)
+            for place in _pointers(context, builder, view, arguments[0], arguments[1], part)
         ]
         element = VECTOR.llvm(ir.Undefined) if view.scattered else loads.pop()
         for lane, load in enumerate(loads):

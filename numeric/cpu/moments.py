@@ -8,7 +8,7 @@ from typing import Any
 
 from numeric.cpu.blocks import add_block, choose_shifts, finish, sampling, screen
 from numeric.cpu.compiler import kernel
-from numeric.cpu.lanes import LANES
+from numeric.cpu.lanes import LANES, larger
 from numeric.cpu.loading import BLOCK_ROWS, load_block, load_members, longest, plane_pitch
 from numeric.cpu.memory import (
     address,
@@ -21,7 +21,19 @@ from numeric.cpu.memory import (
     vector_pairs,
     vectors,
 )
-from numeric.layout import MEMBER_SIZE, RESPONSES, ROW_EXTRAS, SLOTS, START, STOP, WEIGHTED, moment_row
+from numeric.generated.steps import merge, merge_tracked
+from numeric.layout import (
+    MEMBER_SIZE,
+    NOISE,
+    RESPONSES,
+    ROW_EXTRAS,
+    SLOTS,
+    SPREAD,
+    START,
+    STOP,
+    WEIGHTED,
+    moment_row,
+)
 
 SHORT_ROWS = 128
 
@@ -102,3 +114,25 @@ def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: 
                 if column <= slot or column > k:
                     target[moment_row(k, slot) + column] = moments[moment_row(k, slot) + column]
     release(handle)
+
+
+@kernel
+def merge_parts(parts: Any, k: int, slots: int) -> None:
+    """Add the moments in each later row of `parts` to those in the first. All have the same shifts."""
+    total = pairs(address(parts))
+    for index in range(1, len(parts)):
+        part = pairs(address(parts) + index * parts.strides[0])
+        total[0] = total[0][0] + part[0][0], total[0][1]
+        for slot in range(slots):
+            start = moment_row(k, slot)
+            for place in range(start + 1, start + min(slot, k) + 1):
+                total[place] = merge(total[place], part[place])
+            (error, peak), (more_error, other_peak) = total[start + k + SPREAD], part[start + k + SPREAD]
+            high, low, error = merge_tracked(
+                (total[start][0], total[start][1], error + more_error), part[start]
+            )
+            total[start], total[start + k + SPREAD] = (
+                merge((high, 0.0), (low, 0.0)),
+                (error, larger(peak, other_peak)),
+            )
+            total[start + k + NOISE] = larger(total[start + k + NOISE][0], part[start + k + NOISE][0]), 0.0

@@ -1,22 +1,15 @@
 """One pass over the rows and one solve for each member, shared out among threads."""
 
-import functools
-
 import numpy as np
 
 from numeric.cpu import threads
 from numeric.cpu.lanes import LANES
-from numeric.cpu.moments import SHORT_ROWS, sum_moments, sum_short_moments
+from numeric.cpu.moments import SHORT_ROWS, merge_parts, sum_moments, sum_short_moments
 from numeric.cpu.solving import solve_by_eights, solve_singly
 from numeric.cpu.table import Table
-from numeric.generated.steps import merge, merge_tracked
 from numeric.layout import (
     CURVE,
-    NOISE,
     RECORD_HEADER,
-    ROW_EXTRAS,
-    SHIFT,
-    SPREAD,
     START,
     STOP,
     moment_row,
@@ -85,22 +78,8 @@ def member_moments(table: Table, member: np.ndarray, curves: np.ndarray | None =
         sum_moments(table.layout, member, moments[part, None], curves, part, parts, ridged, table.extras)
 
     threads.run(sum_part, range(parts), parts)
-    with np.errstate(all="ignore"):  # bad values are reported later, by name
-        return functools.reduce(functools.partial(_merge_parts, k), moments)[None]
-
-
-def _merge_parts(k: int, total: np.ndarray, part: np.ndarray) -> np.ndarray:
-    total[0], total[1] = total[0] + part[0], max(total[1], part[1])
-    left, right = (
-        np.moveaxis(moments[2:].reshape(-1, k + ROW_EXTRAS, 2), -1, 0) for moments in (total, part)
-    )
-    products = np.s_[..., : k + SHIFT]
-    high, low, lost = merge_tracked((*left[products], 0.0), tuple(right[products]))
-    left[products] = merge((high, 0.0), (low, 0.0))
-    left[0, :, k + SPREAD] += right[0, :, k + SPREAD] + lost[:, 0]
-    for place in (np.s_[1, :, k + SPREAD], np.s_[0, :, k + NOISE]):
-        left[place] = np.maximum(left[place], right[place])
-    return total
+    merge_parts(moments, k, k + table.responses)
+    return moments[:1]
 
 
 def records(table: Table, results: np.ndarray) -> np.ndarray:

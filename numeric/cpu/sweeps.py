@@ -52,7 +52,7 @@ def _entry(space: Any, a: int, b: int) -> Any:
 
 @routine
 def _first_square(space: Any, slot: int) -> Any:
-    """A slot's square before any predictor was swept: its norm, or for a response its total sum of squares."""
+    """A slot's square before any predictor is swept: for a response, its total sum of squares."""
     return _number(space, WORKSPACE_HEADER + slot * (space[2] + 2) + space[2] + 1)
 
 

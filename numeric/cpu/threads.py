@@ -40,8 +40,8 @@ def thread_limit() -> int:
     limits += [library.num_threads for library in _libraries()]
     if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         limits.append(int(setting))
-    if hasattr(torch := sys.modules.get("torch"), "get_num_threads"):
-        limits.append(torch.get_num_threads())
+    if torch_limit := getattr(sys.modules.get("torch"), "get_num_threads", None):
+        limits.append(torch_limit())
     return max(1, min(limits))
 
 

@@ -27,6 +27,10 @@ class ExactMoments:
     def product(self, a: int, b: int) -> fmpq:
         return self.rows[a][-1] if a == b else self.rows[max(a, b)][min(a, b)]
 
+    def total_squares(self, slot: int, centred: bool) -> fmpq:
+        mean_part = self.product(slot, 0) ** 2 / self.product(0, 0) if centred and self.count else 0
+        return self.product(slot, slot) - mean_part
+
     def matrix(self, left: Iterable[int], right: Iterable[int]) -> fmpq_mat:
         left, right = list(left), list(right)
         return fmpq_mat(len(left), len(right), [self.product(a, b) for a in left for b in right])

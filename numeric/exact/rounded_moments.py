@@ -1,45 +1,137 @@
-"""Try the double-double solver on exact moments. For a wide fit it is far quicker than a rational solve."""
+"""Run the solver in pairs on exact moments, and refine against them.
+
+For a wide fit that is far quicker than a rational solve. The residual of the normal equations is exact, so
+each round leaves an error in proportion to its own correction.
+"""
 
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
+from flint import fmpq, fmpq_mat
 
+from numeric.aliasing import confirm
 from numeric.arithmetic import UNIT
 from numeric.cpu.solving import solve_singly
 from numeric.exact.moments import ExactMoments
-from numeric.exact.rounding import as_pair, rational, rounded
-from numeric.layout import COLUMNS, PRECISION, ROW_EXTRAS, SHIFT, SLOT, SOURCE_SIZE, SPREAD, record_start
+from numeric.exact.rounding import as_pair, rational, rounded, rounded_root
+from numeric.layout import (
+    COLUMNS,
+    CURVE,
+    DECIDED,
+    EXACT,
+    NOISE,
+    PRECISION,
+    R2,
+    RECORD_HEADER,
+    REFINE,
+    ROW_EXTRAS,
+    RSS,
+    SHIFT,
+    SLOT,
+    SOURCE_SIZE,
+    SPREAD,
+    STATUS,
+    SUSPECT,
+    record_start,
+)
 from numeric.model import Model
+
+ROUNDS = 3
 
 
 def solve_rounded(moments: ExactMoments, model: Model, roundoffs: list[Fraction]) -> np.ndarray | None:
     """Return the result of a model of degree 1, or None if the bounds do not decide it."""
-    k, slots, weight = moments.k, len(moments.rows), moments.product(0, 0)
-    sums = [moments.product(slot, 0) for slot in range(slots)]
-    means = [rounded(total / weight) if model.intercept and weight else 0.0 for total in sums]
-    if not np.isfinite(means).all():
+    k, squares = moments.k, [row[-1] for row in moments.rows]
+    if not moments.count or not all(2.0**-400 < rounded(square) < 2.0**600 for square in squares if square):
         return None
-    # Shifting costs three products an entry, so it is kept for columns that are mostly their mean.
-    offset = [
-        slot and 16 * total**2 > 15 * weight * moments.rows[slot][-1] for slot, total in enumerate(sums)
-    ]
-    shifts = [rational(mean if wanted else 0.0) for mean, wanted in zip(means, offset, strict=True)]
-    rests = [total - shift * weight for total, shift in zip(sums, shifts, strict=True)]
+    system = _System(moments, model, roundoffs)
+    evidence = None
+    result = system.solve(model.statistics)
+    if result[SUSPECT] and not model.statistics:
+        evidence = system.solve(True)
+    records = result[record_start(k, model.statistics, 0) :].reshape(len(squares) - k, -1)
+    r2_unknown = np.flatnonzero(records[:, STATUS] == EXACT)
+    for attempt in range(ROUNDS + 1):
+        curves = records[:, RECORD_HEADER + CURVE * k :][:, : 2 * k]
+        if (records[:, STATUS] == DECIDED).all():
+            break
+        if attempt == ROUNDS or not np.isfinite(curves).all() or (attempt and EXACT in records[:, STATUS]):
+            return None
+        records[:, STATUS] = REFINE
+        system.refine(curves, result)
 
-    rows = np.zeros((slots, k + ROW_EXTRAS, 2))
-    for r, row in enumerate(moments.rows):
-        entries = [
-            entry - shifts[r] * sums[c] - shifts[c] * rests[r] if offset[r] or offset[c] else entry
-            for c, entry in zip((*range(min(r, k)), r), row, strict=True)
+    for response in r2_unknown if model.statistics else ():
+        total = rounded(moments.total_squares(k + response, model.intercept))
+        if not 8 * records[response, RSS] < 7 * total:  # a small R² would cancel
+            return None
+        records[response, R2] = 1 - records[response, RSS] / total
+    if result[SUSPECT] and not model.ridge:
+        norms = np.array([rounded_root(square) for square in squares[:k]])
+        evidence = result if evidence is None else evidence
+        confirm(result, model.statistics, evidence, norms, roundoffs, system.residual_norms)
+    return None if result[SUSPECT] else result
+
+
+class _System:
+    """The shifted moments as pairs, in the layout that the solver reads."""
+
+    def __init__(self, moments: ExactMoments, model: Model, roundoffs: list[Fraction]) -> None:
+        self.moments, self.model = moments, model
+        k, slots, weight = moments.k, len(moments.rows), moments.product(0, 0)
+        sums = [moments.product(slot, 0) for slot in range(slots)]
+        # Shifting costs three products an entry, so it is kept for columns that are mostly their mean.
+        offset = [
+            model.intercept and slot > 0 and 16 * total**2 > 15 * weight * moments.rows[slot][-1]
+            for slot, total in enumerate(sums)
         ]
-        rows[r, : len(entries)] = [as_pair(entry) for entry in entries]
-        rows[r, k + SHIFT, 0] = rounded(shifts[r])
-        rows[r, k + SPREAD, 1] = bool(entries[-1])  # no product was formed in floats, so only zero matters
-    buffer = np.concatenate(((moments.count, 4 * UNIT**2), rows.ravel()))[None]
+        self.shifts = shifts = [
+            rational(rounded(total / weight) * wanted) for total, wanted in zip(sums, offset, strict=True)
+        ]
+        rests = [total - shift * weight for total, shift in zip(sums, shifts, strict=True)]
+        self.buffer = np.zeros((1, 2 + 2 * slots * (k + ROW_EXTRAS)))
+        self.buffer[0, :2] = moments.count, 4 * UNIT**2
+        for r, row in enumerate(moments.rows):
+            entries = [
+                entry - shifts[r] * sums[c] - shifts[c] * rests[r] if offset[r] or offset[c] else entry
+                for c, entry in zip((*range(min(r, k)), r), row, strict=True)
+            ]
+            self._store(r, entries, rounded(shifts[r]))
+        sources = np.zeros((k, SOURCE_SIZE), np.int64)
+        sources[:, SLOT], sources[:, COLUMNS] = range(k), 1
+        sources[:, PRECISION] = [roundoff.denominator.bit_length() - 1 for roundoff in roundoffs]
+        self.layout = np.concatenate(((k, 1, slots - k, model.intercept, 0, 0, k), sources.ravel()))
 
-    sources = np.zeros((k, SOURCE_SIZE), np.int64)
-    sources[:, SLOT], sources[:, COLUMNS] = range(k), 1
-    sources[:, PRECISION] = [roundoff.denominator.bit_length() - 1 for roundoff in roundoffs]
-    layout = np.concatenate(((k, 1, slots - k, model.intercept, 0, 0, k), sources.ravel()))
-    result = np.empty((1, record_start(k, model.statistics, slots - k)))
-    return result[0] if solve_singly(layout, buffer, result, model.ridge, model.statistics, False) else None
+    def _store(self, slot: int, entries: list[fmpq], shift: float) -> None:
+        k = self.moments.k
+        row = self.buffer[0, 2:].reshape(-1, k + ROW_EXTRAS, 2)[slot]
+        row[: len(entries)] = [as_pair(entry) for entry in entries]
+        # No product was formed in floats, so of the largest magnitude only zero matters.
+        row[k + SHIFT, 0], row[k + SPREAD, 1], row[k + NOISE, 1] = shift, bool(entries[-1]), 1.0
+
+    @cached_property
+    def gram(self) -> fmpq_mat:
+        return self.moments.matrix(range(self.moments.k), range(self.moments.k))
+
+    def solve(self, statistics: bool) -> np.ndarray:
+        k = self.moments.k
+        result = np.empty((1, record_start(k, statistics, len(self.moments.rows) - k)))
+        solve_singly(self.layout, self.buffer, result, self.model.ridge, statistics, False)
+        return result[0]
+
+    def refine(self, curves: np.ndarray, result: np.ndarray) -> None:
+        """Replace each response by its residual from a curve, with ridge as added rows, and solve again."""
+        k, ridge = self.moments.k, rational(self.model.ridge)
+        for slot, curve in enumerate(curves.tolist(), k):
+            params = [rational(high) + rational(low) for high, low in zip(curve[:k], curve[k:], strict=True)]
+            *cross, square = self.moments.rows[slot]
+            fitted = (self.gram * fmpq_mat(k, 1, params)).entries()
+            rests = [cross[c] - fitted[c] - (ridge * params[c] if c else 0) for c in range(k)]
+            square -= sum(params[c] * (cross[c] + rests[c]) for c in range(k))
+            self._store(slot, [*(rests[c] - self.shifts[c] * rests[0] for c in range(k)), square], 0.0)
+        solve_singly(self.layout, self.buffer, result[None], self.model.ridge, self.model.statistics, True)
+
+    def residual_norms(self, _: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        vectors = [fmpq_mat(len(row), 1, list(map(rational, row))) for row in directions.tolist()]
+        squares = [(vector.transpose() * (self.gram * vector))[0, 0] for vector in vectors]
+        return np.array([max(rounded_root(square), 2.0**-1000) if square else 0.0 for square in squares])

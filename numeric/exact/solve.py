@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from numeric.exact.moments import ExactMoments
-from numeric.exact.projections import Projection, factorise, project
+from numeric.exact.projections import EXACT_SLOTS, Projection, factorise, project
 from numeric.exact.rounding import as_pair, rational, rounded, rounded_root
 from numeric.layout import DECIDED
 from numeric.model import Model
@@ -22,6 +22,17 @@ def solve_exactly(
     moments: ExactMoments, model: Model, roundoffs: list[Fraction]
 ) -> tuple[np.ndarray, ExactCurves]:
     """Return one result in the layout of numeric.layout. `roundoffs` has one entry per slot before k."""
+    if moments.k > EXACT_SLOTS and model.degree == 1:
+        from numeric.exact.rounded_moments import solve_rounded
+
+        if (result := solve_rounded(moments, model, roundoffs)) is not None:
+            return result, {}
+    return solve_rationally(moments, model, roundoffs)
+
+
+def solve_rationally(
+    moments: ExactMoments, model: Model, roundoffs: list[Fraction]
+) -> tuple[np.ndarray, ExactCurves]:
     k, ridge = moments.k, rational(model.ridge)
     penalised = with_ridge(moments, ridge)
     kept = factorise(penalised, range(not model.intercept, k if moments.count else 0), roundoffs)
@@ -35,9 +46,7 @@ def solve_exactly(
     responses = list(range(k, len(moments.rows)))
     for slot, (params, rss) in zip(responses, project(penalised, list(kept), responses), strict=True):
         rss -= ridge * sum(value * value for value in params[1:])
-        total = moments.product(slot, slot)
-        if 0 in kept:
-            total -= moments.product(slot, 0) ** 2 / moments.product(0, 0)
+        total = moments.total_squares(slot, model.intercept)
         result += [
             DECIDED,
             rounded(rss) if moments.count else math.nan,
@@ -115,7 +124,7 @@ def _pairs_suffice(moments: ExactMoments, slot: int, curve: list[fmpq], centre: 
             power = shift_basis(
                 [fmpq(int(index == column)) for index in range(column + 1)], [centre, -centre], degree
             )
-            norm = sum(
+            norm = fmpq(0) + sum(
                 a * b * moments.product(i, j) for i, a in enumerate(power) for j, b in enumerate(power)
             )
         magnitudes = (abs(number.p.bit_length() - number.q.bit_length()) for number in (value, norm, size))

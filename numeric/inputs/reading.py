@@ -136,7 +136,7 @@ def _object_block(objects: np.ndarray, label: str) -> Block:
     elif all(isinstance(item, Integral) and abs(int(item)) < 2**63 for item in items):
         known = np.array(items, dtype=np.int64)
     elif any(
-        isinstance(item, Integral) and (abs(item) >> 1023 or float(item) != int(item)) for item in items
+        isinstance(item, Integral) and (abs(int(item)) >> 1023 or float(item) != int(item)) for item in items
     ):
         raise ValueError(
             f"{label} holds an integer that neither int64 nor float64 can store here. Shift or round it."

@@ -159,7 +159,7 @@ def hard_data(shapes=((10**7, 1), (200, 5), (10**6, 8), (10**6, 32), (10**5, 256
 
 def growth():
     print(
-        "\n### Growth with the rows, 8 predictors\n\n| Rows | Time | Peak of NumPy allocations |\n|---|---|---|"
+        "\n### Growth with the rows, 8 predictors\n\n| Rows | Time | Peak of traced memory |\n|---|---|---|"
     )
     for rows in (10**5, 10**6, 10**7):
         fit = ours(*gaussian(rows, 8))

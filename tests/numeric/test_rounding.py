@@ -14,7 +14,8 @@ from numeric.cpu.exact import exact_moments
 from numeric.cpu.exact_batches import sweep_batch
 from numeric.cpu.passes import padded, run_pass
 from numeric.cpu.table import Table
-from numeric.exact.solve import solve_exactly
+from numeric.exact.rounded_moments import solve_rounded
+from numeric.exact.solve import solve_rationally
 from numeric.inputs.data import prepare
 from numeric.layout import STATUS, record_start
 from numeric.model import Model
@@ -117,7 +118,12 @@ def aliases(table, members, results):
 
 
 def rationals(table, members, results):
-    results[0], _ = solve_exactly(exact_moments(table, members[0]), table.model, table.roundoffs())
+    results[0], _ = solve_rationally(exact_moments(table, members[0]), table.model, table.roundoffs())
+
+
+def exact_refinement(table, members, results):
+    result = solve_rounded(exact_moments(table, members[0]), table.model, table.roundoffs())
+    results[0] = np.nan if result is None else result
 
 
 def decides(rung, x, y, options):
@@ -134,10 +140,13 @@ def decides(rung, x, y, options):
     return True
 
 
-@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, sweep, rationals])
+@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, sweep, exact_refinement, rationals])
 @given(data=st.data())
 def test_each_rung_alone_is_right_or_undecided(rung, data):
-    decided = decides(rung, *data.draw(problems(plain=rung not in (first_pass, rationals))))
+    x, y, options = data.draw(problems(plain=rung in (refinement, aliases, sweep)))
+    if rung is exact_refinement:
+        options.pop("degree", None)
+    decided = decides(rung, x, y, options)
     assert decided or rung is not rationals
 
 
@@ -161,6 +170,7 @@ def ordinary(kind):
         (first_pass, ["gaussian", "timestamps", "standardised", "constant"]),
         (refinement, ["double", "perfect"]),
         (aliases, ["aliased"]),
+        (exact_refinement, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased"]),
         (sweep, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),
     ],
 )

@@ -78,10 +78,12 @@ def test_a_known_answer_with_hundreds_of_predictors():
     assert fit.rss == pytest.approx(2 * noise @ noise, rel=1e-10)
 
 
-def test_ridge_with_more_columns_than_rows():
+@pytest.mark.parametrize("ridge", [0.5, 1e-9])
+def test_ridge_with_more_columns_than_rows(ridge, monkeypatch):
+    monkeypatch.setattr(projections, "_keep_columns", None)
     x, y = wide("short")
     x[:, 7] = 0
-    assert_exact(numeric.fit(x, y, ridge=0.5), x, y, ridge=0.5)
+    assert_exact(numeric.fit(x, y, ridge=ridge), x, y, ridge=ridge)
 
 
 def test_highest_degree():
