@@ -1,8 +1,9 @@
 PYTHON ?= python3
+GPU_PYTHON_VERSION ?= 3.12
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup test
+.PHONY: setup test fuzz bench gpu gpu-carry
 setup: $(READY)
 
 $(READY): pyproject.toml
@@ -16,3 +17,18 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+fuzz: $(READY)
+	$(BIN)/pytest --numprocesses auto --hypothesis-profile=long tests/numeric/test_rounding.py
+
+bench: $(READY)
+	$(BIN)/python -m tests.bench $(TOPICS)
+
+# These two use the machine's own Python, since its torch has to match the card.
+gpu:
+	PYTHONPATH=.:.carry $(PYTHON) -m pytest -q --numprocesses 8 -k cuda tests/numeric/tensors/test_device.py
+	PYTHONPATH=.:.carry $(PYTHON) -m tests.bench.gpu
+
+gpu-carry:
+	$(PYTHON) -m pip install --target .carry --upgrade --no-deps --only-binary=:all: \
+		--python-version $(GPU_PYTHON_VERSION) python-flint

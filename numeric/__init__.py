@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numeric.fitting import fit
     from numeric.result import AliasedWarning, Fit
+    from numeric.streams.accumulator import Accumulator
+    from numeric.tensors.lstsq import lstsq
+    from numeric.windows.grouped import grouped
+    from numeric.windows.rolling import rolling
 
-__all__ = ["AliasedWarning", "Fit", "fit"]
+__all__ = ["Accumulator", "AliasedWarning", "Fit", "fit", "grouped", "lstsq", "rolling"]
 
 # Imported on first use, so that `numeric --help` loads no compiler and `fit` loads no torch.
 _HOMES = {

@@ -51,7 +51,7 @@ def solve_rounded(moments: ExactMoments, model: Model, roundoffs: list[Fraction]
     if result[SUSPECT] and not model.statistics:
         evidence = system.solve(True)
     records = result[record_start(k, model.statistics, 0) :].reshape(len(squares) - k, -1)
-    r2_unknown = np.flatnonzero(records[:, STATUS] == EXACT)
+    r2_unknown = np.flatnonzero(records[:, STATUS] == EXACT).tolist()
     for attempt in range(ROUNDS + 1):
         curves = records[:, RECORD_HEADER + CURVE * k :][:, : 2 * k]
         if (records[:, STATUS] == DECIDED).all():
