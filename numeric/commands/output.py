@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from numeric.files.atomic import atomic_write
+from derive.atomic import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

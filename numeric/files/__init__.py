@@ -1,1 +1,1 @@
-"""Reading tables from files, and writing files safely."""
+"""Reading tables from files."""
