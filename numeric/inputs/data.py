@@ -40,7 +40,7 @@ def prepare(x: Any, y: Any, weights: Any = None) -> Data:
             x = x[:, None] if x.ndim == 1 else x
             return Data([Block(x, x_format)], [Block(y[:, None], y_format)], [], *x.shape)
     if hasattr(x, "reindex"):
-        _check_labels(x, y, weights)
+        check_labels(x, y, weights)
     return align(read(x, "x"), read(y, "y"), None if weights is None else read(weights, "weights"))
 
 
@@ -101,7 +101,7 @@ def _batch_shape(*blocks: Block) -> tuple[int, ...]:
         ) from error
 
 
-def _check_labels(x: Any, *others: Any) -> None:
+def check_labels(x: Any, *others: Any) -> None:
     """Rows pair up by position, which a pandas user with reordered rows would not expect."""
     for other in others:
         if library(other) != "pandas" or not hasattr(other, "reindex") or not hasattr(x, "index"):
