@@ -7,16 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from numeric.cpu.exact import exact_moments
-from numeric.cpu.table import Table
-from numeric.files.atomic import atomic_write
-from numeric.inputs.data import prepare
-from numeric.ladder import solve_moments
-from numeric.model import Model, make_model
+from derive.atomic import atomic_write
+from numeric.model import make_model
 from numeric.result import Fit
-from numeric.solution import Solution
 from numeric.streams import storage
-from numeric.streams.totals import Totals
+from numeric.streams.totals import Totals, add_totals, chunk_totals
+from numeric.windows.devices import has_tensor, like_inputs
 
 
 class Accumulator:
@@ -36,6 +32,7 @@ class Accumulator:
     ) -> None:
         self._model = make_model(intercept, degree, ridge, missing, statistics)
         self._totals: Totals | None = None
+        self._device: str | None = None  # of the first tensor
         self._lock = threading.Lock()
 
     @property
@@ -51,7 +48,8 @@ class Accumulator:
 
         Columns are matched by name where both they and the earlier ones have names, otherwise by position.
         """
-        return self._add(chunk_totals(x, y, weights, self._model))
+        device = _untracked_device(x, y, weights)
+        return self._add(chunk_totals(x, y, weights, self._model), device)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows of another Accumulator to this one, and return this one. `a + b` changes neither."""
@@ -64,28 +62,32 @@ class Accumulator:
                     f"The models differ: {name}={value!r} and {name}={theirs[name]!r}. "
                     "Make both Accumulators with the same options."
                 )
-        return self._add(other._totals)
+        return self._add(other._totals, other._device)
 
     def __add__(self, other: "Accumulator") -> "Accumulator":
         return Accumulator(**storage.options(self._model)).merge(self).merge(other)
 
-    def _add(self, totals: Totals | None) -> Self:
+    def _add(self, totals: Totals | None, device: str | None) -> Self:
         with self._lock:
-            self._totals = add_totals(self._totals, totals)
+            self._totals, self._device = add_totals(self._totals, totals), self._device or device
         return self
 
     def fit(self) -> Fit:
         """The correctly rounded fit of the rows so far. More can be added afterwards."""
         if (totals := self._totals) is None:
             raise ValueError("The Accumulator has no rows. Call update(x, y) first.")
-        result = fit_totals(totals, self._model)
+        result = totals.fit(self._model)
         result.report_losses()
-        return result
+        if self._device is None:
+            return result
+        import torch
+
+        return like_inputs(result, torch.empty(0, device=self._device))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a versioned file, completely or not at all."""
         with atomic_write(path) as file:
-            file.write(self.__getstate__())
+            file.write(storage.encode(self._model, self._totals))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -98,11 +100,12 @@ class Accumulator:
         accumulator._model, accumulator._totals = storage.decode(content, str(path))
         return accumulator
 
-    def __getstate__(self) -> bytes:
-        return storage.encode(self._model, self._totals)
+    def __getstate__(self) -> tuple[bytes, str | None]:
+        return storage.encode(self._model, self._totals), self._device
 
-    def __setstate__(self, state: bytes) -> None:
-        self._model, self._totals = storage.decode(state, "The pickle")
+    def __setstate__(self, state: tuple[bytes, str | None]) -> None:
+        content, self._device = state
+        self._model, self._totals = storage.decode(content, "The pickle")
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -110,32 +113,14 @@ class Accumulator:
         return f"<Accumulator: {options}, n={self.n}>"
 
 
-def chunk_totals(x: Any, y: Any, weights: Any, model: Model, first_row: int = 0) -> Totals | None:
-    """None for a chunk without rows, whose dtypes and shape are often an accident."""
-    data = prepare(x, y, weights)
-    if not data.rows:
+def _untracked_device(*inputs: Any) -> str | None:
+    if not has_tensor(*inputs):
         return None
-    table = Table(data, model)
-    return Totals.of(data, [exact_moments(table, member, first_row) for member in table.members()])
+    from numeric.tensors.operands import result_device, tracked
 
-
-def add_totals(left: Totals | None, right: Totals | None) -> Totals | None:
-    return left + right if left and right else left or right
-
-
-def fit_totals(totals: Totals, model: Model) -> Fit:
-    roundoffs = model.roundoffs(totals.roundoffs())
-    solutions = [solve_moments(own, model, roundoffs) for own in totals.moments]
-    return Fit(_stacked(solutions, totals.batch), model, totals.columns, totals.responses)
-
-
-def _stacked(solutions: list[Solution], batch: tuple[int, ...]) -> Solution:
-    if not solutions:
-        raise ValueError(f"The batch of shape {batch} has no members, so there is nothing to fit.")
-    arrays: dict[str, Any] = {
-        name: np.reshape([getattr(own, name) for own in solutions], batch + first.shape)
-        for name, first in solutions[0]._asdict().items()
-        if isinstance(first, np.ndarray)
-    }
-    exact = {member: own.exact[0] for member, own in enumerate(solutions) if own.exact}
-    return solutions[0]._replace(exact=exact, **arrays)
+    if tracked(*inputs):
+        raise ValueError(
+            "An Accumulator keeps no rows, so no gradient can flow through it. "
+            "Pass detached tensors, or use numeric.fit."
+        )
+    return str(result_device(*inputs))

@@ -73,11 +73,13 @@ def _totals(model: Model, batch: Any, columns: Any, responses: Any, dtypes: Any,
     ]
     for count in (*batch, *(own.count for own in moments)):
         _require(type(count) is int and count >= 0, "a count is not a whole number")
-    _require(len(moments) == math.prod(batch), "the members do not fill the batch")
+    _require(0 < len(moments) == math.prod(batch), "the members do not fill the batch")
     _require(all(seen and DTYPES.issuperset(seen) for seen in dtypes), "a dtype is unknown")
     _require(columns is None or len(columns) == len(dtypes) - 1, "the names do not match the columns")
     for own in moments:
-        _require([len(row) for row in own.rows] == [*range(1, k + 2)], "the products do not match the columns")
+        _require(
+            [len(row) for row in own.rows] == [*range(1, k + 2)], "the products do not match the columns"
+        )
     return Totals(moments, tuple(batch), list(map(frozenset, dtypes)), columns, responses)
 
 

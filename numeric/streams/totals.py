@@ -1,15 +1,25 @@
 """All that an Accumulator knows of its rows. Totals never change; adding two gives a third."""
 
+import functools
 import math
+import operator
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
+from numeric.cpu.exact import exact_moments
+from numeric.cpu.table import Table
 from numeric.exact.moments import ExactMoments
 from numeric.inputs.blocks import BFLOAT16, NULLABLE, Format, array_block
-from numeric.inputs.data import Data
+from numeric.inputs.data import prepare
+from numeric.inputs.reading import library
+from numeric.ladder import solve_moments
 from numeric.layout import KINDS
+from numeric.model import Model
+from numeric.result import Fit
+from numeric.solution import Solution
+from numeric.windows.devices import table_on_device
 
 TIME = "time"
 DTYPES = frozenset({*KINDS, TIME}) - {KINDS[NULLABLE.kind]}
@@ -23,20 +33,15 @@ class Totals:
     columns: list[str] | None
     responses: list[str] | None
 
-    @classmethod
-    def of(cls, data: Data, moments: list[ExactMoments]) -> "Totals":
-        dtypes = [
-            frozenset({_dtype(format)}) for values, format in data.x + data.y for _ in range(values.shape[-1])
-        ]
-        return cls(moments, data.batch, dtypes, data.names, data.response_names)
-
     @property
     def predictors(self) -> int:
         return len(self.dtypes) - 1
 
-    def roundoffs(self) -> list[Fraction]:
-        """Each column's unit roundoff, had its chunks been concatenated."""
-        return [_common_format(dtypes).roundoff for dtypes in self.dtypes[:-1]]
+    def fit(self, model: Model) -> Fit:
+        # The aliasing rule sees each column as it would be had its chunks been concatenated.
+        roundoffs = model.roundoffs([_common_format(dtypes).roundoff for dtypes in self.dtypes[:-1]])
+        solutions = [solve_moments(own, model, roundoffs) for own in self.moments]
+        return Fit(_stacked(solutions, self.batch), model, self.columns, self.responses)
 
     def __add__(self, other: "Totals") -> "Totals":
         if other.predictors != self.predictors:
@@ -80,6 +85,32 @@ class Totals:
         return replace(self, moments=moments, responses=[self.responses[index] for index in order])
 
 
+def chunk_totals(x: Any, y: Any, weights: Any, model: Model, first_row: int = 0) -> Totals | None:
+    """None for a chunk without rows, whose dtypes and shape are often an accident."""
+    if "dask" in map(library, (x, y, weights)):
+        raise TypeError("update takes rows that are in memory. Pass Dask collections to numeric.fit.")
+    on_device = table_on_device(x, y, weights, model)
+    data = prepare(x, y, weights) if on_device is None else on_device.data
+    if not data.rows or 0 in data.batch:
+        return None
+    if on_device is None:
+        table = Table(data, model)
+        moments = [exact_moments(table, member, first_row) for member in table.members()]
+    else:
+        from numeric.tensors.device.exact import batch_moments
+
+        moments = batch_moments(on_device, first_row)
+    dtypes = [
+        frozenset({_dtype(format)}) for values, format in data.x + data.y for _ in range(values.shape[-1])
+    ]
+    return Totals(moments, data.batch, dtypes, data.names, data.response_names)
+
+
+def add_totals(*parts: Totals | None) -> Totals | None:
+    given = [part for part in parts if part]
+    return functools.reduce(operator.add, given) if given else None
+
+
 def _order(known: list[str] | None, given: list[str] | None, label: str) -> list[int] | None:
     """Where each known column is among the given ones, or None if nothing has to move."""
     if not known or not given or known == given:
@@ -103,3 +134,13 @@ def _common_format(dtypes: frozenset[str]) -> Format:
     stand_ins = {"bfloat16": "float32", TIME: "int64"}
     common = np.result_type(*sorted(stand_ins.get(dtype, dtype) for dtype in dtypes))
     return array_block(np.empty(0, common), "x").format
+
+
+def _stacked(solutions: list[Solution], batch: tuple[int, ...]) -> Solution:
+    arrays: dict[str, Any] = {
+        name: np.reshape([getattr(own, name) for own in solutions], batch + first.shape)
+        for name, first in solutions[0]._asdict().items()
+        if isinstance(first, np.ndarray)
+    }
+    exact = {member: own.exact[0] for member, own in enumerate(solutions) if own.exact}
+    return solutions[0]._replace(exact=exact, **arrays)

@@ -1,19 +1,29 @@
-"""Number the distinct keys of a column in sorted order."""
+"""Number the distinct keys of a column, or of several, in sorted order."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from numeric.inputs.reading import library
+from numeric.windows.cpu.sorting import count_keys
 
 MISSING = -1
 
 
 class Keys(NamedTuple):
-    codes: np.ndarray  # for each row, the place of its key in `values`, or MISSING
-    values: np.ndarray  # the distinct keys
-    typed: Any  # the same in the library that they came from, which keeps categories and time zones
-    name: str = "group"
+    codes: np.ndarray  # for each row, the place of its key among the distinct ones, or MISSING
+    counts: np.ndarray  # of the rows with each key
+    # The distinct keys, a column at a time and in the library they came from, which keeps their exact type.
+    columns: list[Any]
+    names: tuple[str, ...] = ("group",)
+
+    def values(self) -> np.ndarray:
+        """The distinct keys; tuples if they have several columns."""
+        first, *others = (np.array(column) for column in self.columns)
+        if not others:
+            return first
+        plain = (column if column.dtype.kind in "mM" else column.tolist() for column in (first, *others))
+        return np.fromiter(zip(*plain, strict=True), object, len(first))
 
 
 def read_keys(groups: Any) -> Keys:
@@ -22,18 +32,40 @@ def read_keys(groups: Any) -> Keys:
         raise TypeError("groups is lazy. Compute or collect it first.")
     if source == "torch":
         groups = (groups.double() if groups.is_floating_point() else groups).numpy(force=True)
-    shape = (len(groups),) if isinstance(groups, list | tuple) else getattr(groups, "shape", np.shape(groups))
-    if len(shape) != 1:
+    elif hasattr(type(groups), "columns") and groups.shape[1]:
+        series = groups.get_columns() if source == "polars" else [column for _, column in groups.items()]
+        return _combined([read_keys(column) for column in series])
+    shape = (len(groups),) if isinstance(groups, list | tuple) else getattr(groups, "shape", ())
+    if len(shape) != 1 and not isinstance(groups, range):
         raise ValueError(
             f"groups must hold one key per row, but has shape {tuple(shape)}. "
-            "To group by several columns, pass a list of tuples."
+            "To group by several columns, pass them as a data frame."
         )
-    name = getattr(groups, "name", None)
     try:
         keys = {"pandas": _pandas_keys, "polars": _polars_keys}.get(source, _array_keys)(groups)
     except TypeError as error:
-        raise TypeError(f"The keys in groups cannot be sorted ({error}). Convert them to one type.") from error
-    return keys if name in (None, "") else keys._replace(name=str(name))
+        raise TypeError(
+            f"The keys in groups cannot be sorted ({error}). Convert them to one type."
+        ) from error
+    name = getattr(groups, "name", None)
+    return keys if name in (None, "") else keys._replace(names=(str(name),))
+
+
+def _counted(codes: np.ndarray, distinct: Any) -> Keys:
+    return Keys(codes.astype(np.int32), np.bincount(codes + 1, minlength=1)[1:], [distinct])
+
+
+def _combined(parts: list[Keys]) -> Keys:
+    """The combinations of keys that occur."""
+    known = np.flatnonzero(np.all([part.codes != MISSING for part in parts], axis=0))
+    joint = np.zeros(len(known), np.int64)
+    for part in parts:  # numbered anew each time, so that nothing overflows
+        keys = _array_keys(joint * len(part.counts) + part.codes[known])
+        joint = keys.codes.astype(np.int64)
+    codes, examples = np.full(len(parts[0].codes), MISSING, np.int32), np.empty(len(keys.counts), np.intp)
+    codes[known], examples[joint] = joint, known
+    columns = [part.columns[0][part.codes[examples]] for part in parts]
+    return Keys(codes, keys.counts, columns, tuple(part.names[0] for part in parts))
 
 
 def _pandas_keys(groups: Any) -> Keys:
@@ -41,8 +73,7 @@ def _pandas_keys(groups: Any) -> Keys:
 
     if isinstance(groups.dtype, np.dtype):
         return _array_keys(np.asarray(groups))
-    codes, distinct = pd.factorize(groups, sort=True)
-    return Keys(codes, np.asarray(distinct), distinct)
+    return _counted(*pd.factorize(groups, sort=True))
 
 
 def _polars_keys(groups: Any) -> Keys:
@@ -51,7 +82,7 @@ def _polars_keys(groups: Any) -> Keys:
     distinct = groups.unique().drop_nulls().sort()
     places = distinct.to_frame("key").with_row_index("code")
     codes = groups.to_frame("key").join(places, on="key", how="left", maintain_order="left")["code"]
-    return Keys(codes.cast(int).fill_null(MISSING).to_numpy(), distinct.to_numpy(), distinct)
+    return _counted(codes.cast(int).fill_null(MISSING).to_numpy(), distinct)
 
 
 def _array_keys(groups: Any) -> Keys:
@@ -60,30 +91,35 @@ def _array_keys(groups: Any) -> Keys:
     array = np.asarray(groups)
     if np.ma.is_masked(groups) or array.dtype.kind not in "biufmM":
         return _hashed_keys(groups.tolist() if np.ma.is_masked(groups) else array.tolist())
-    if array.dtype.kind in "iu" and len(array) and int(array.max()) - int(least := array.min()) < len(array):
-        # Narrow integers wrap around here, and the unsigned view undoes that.
-        offsets = (array - least).view(f"u{array.itemsize}").astype(np.intp)
-        present = np.bincount(offsets) > 0
-        values = np.flatnonzero(present).astype(array.dtype) + least
-        return Keys(offsets if present.all() else (np.cumsum(present) - 1)[offsets], values, values)
+    if array.dtype.kind in "iu" and len(array):
+        least, most = int(array.min()), int(array.max())
+        if most - least < min(4 * len(array), 2**31) and most < 2**63:
+            return _dense_keys(array, least, most)
     values, codes = np.unique(array, return_inverse=True)
     if len(values) and values[-1] != values[-1]:  # NaN and NaT sort last
         values = values[:-1]
         codes[codes == len(values)] = MISSING
-    return Keys(codes, values, values)
+    return _counted(codes, values)
+
+
+def _dense_keys(array: np.ndarray, least: int, most: int) -> Keys:
+    codes, counts = np.empty(len(array), np.int32), np.zeros(most - least + 1, np.int64)
+    count_keys(np.require(array, np.int64, "CA"), least, codes, counts)
+    present = counts > 0
+    if not present.all():
+        codes = (np.cumsum(present, dtype=np.int32) - 1).take(codes)
+    return Keys(codes, counts[present], [(np.flatnonzero(present) + least).astype(array.dtype)])
 
 
 def _hashed_keys(items: Any) -> Keys:
     places = dict.fromkeys(items, MISSING)
     distinct = sorted(key for key in places if not _is_missing(key))
     places.update((key, place) for place, key in enumerate(distinct))
-    codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     values = np.fromiter(distinct, object, len(distinct))
-    if len(kinds := set(map(type, distinct))) == 1 and issubclass(kinds.pop(), int | float | np.generic):
-        plain = np.array(distinct)
-        if (plain == values).all():
-            return Keys(codes, plain, plain)
-    return Keys(codes, values, distinct)
+    if all(isinstance(key, int | float | np.number) for key in distinct):
+        numbers = np.array(distinct)
+        values = numbers if numbers.tolist() == distinct else values  # unless a large integer was rounded
+    return _counted(np.fromiter(map(places.__getitem__, items), np.intp, len(items)), values)
 
 
 def _is_missing(key: Any) -> bool:

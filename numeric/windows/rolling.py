@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from numeric.cpu.table import Table
-from numeric.inputs.data import Data
+from numeric.inputs.data import prepare
 from numeric.model import make_model
 from numeric.windows.cpu.ladder import solve_windows
-from numeric.windows.fits import LabelledFit, Labels, pandas_index, prepare_rows, like_inputs
+from numeric.windows.devices import like_inputs
+from numeric.windows.fits import LabelledFit, pandas_index, prepare_rows
 
 MAX_PREDICTORS = 200
 
@@ -17,13 +18,22 @@ MAX_PREDICTORS = 200
 class RollingFit(LabelledFit):
     """One fit per row, on the last axis of the batch: that of the window which ends at the row."""
 
-    def owners(self, data: Data) -> np.ndarray:
-        if data.rows != self.shape[-1]:
+    index: Any  # the row labels, if pandas went in
+
+    def places(self, rows: int) -> np.ndarray:
+        if rows != self.shape[-1]:
             raise ValueError(
                 f"Each row is served by its own window's fit, so x needs {self.shape[-1]} rows, "
-                f"but has {data.rows}. To forecast one step ahead, pass x moved up by one row."
+                f"but has {rows}. To forecast one step ahead, pass x moved up by one row."
             )
-        return self.owners_at(np.arange(data.rows), data.batch)
+        return np.arange(rows)
+
+    def labels(self) -> Any:
+        return [("row", np.arange(self.shape[-1]))] if self.index is None else self.index
+
+    def summary(self) -> str:
+        """The latest windows, newest first."""
+        return self.summarise_as(np.s_[::-1], [f"row {row}" for row in reversed(range(self.shape[-1]))])
 
 
 def rolling(
@@ -51,18 +61,26 @@ def rolling(
     model = make_model(intercept, degree, ridge, missing, statistics)
     window, min_rows = _row_count(window, "window"), _row_count(min_rows, "min_rows")
     if window and min_rows and min_rows > window:
-        raise ValueError(f"min_rows={min_rows} exceeds window={window}, so no window could be fitted. Lower it.")
-    data = prepare_rows(x, y, weights)
+        raise ValueError(
+            f"min_rows={min_rows} exceeds window={window}, so no window could be fitted. Lower it."
+        )
+    data, on_device = prepare_rows(x, y, weights, model)
     if data.predictors > MAX_PREDICTORS:
         raise ValueError(
             f"x has {data.predictors:,} predictors and the limit of rolling is {MAX_PREDICTORS}. "
             "Rows go on the second-last axis and predictors on the last: is x transposed?"
         )
-    table = Table(data, model)
-    least = min_rows or window or table.k - (not model.intercept)
-    solution = solve_windows(table, min(window or data.rows, data.rows), min(least, data.rows + 1))
+    least = min_rows or window or model.slots(data.predictors) - (not model.intercept)
+    sizes = min(window or data.rows, data.rows), min(least, data.rows + 1)
+    solution = None
+    if on_device is not None:
+        from numeric.tensors.device import ranges
+
+        solution = ranges.solve_windows(on_device, *sizes)
+    if solution is None:  # also where the device has found many long windows that need an exact solve
+        solution = solve_windows(Table(data if on_device is None else prepare(x, y, weights), model), *sizes)
     result = RollingFit(solution, model, data.names, data.response_names)
-    result.labels = Labels(pandas_index(y, x), {"row": range(data.rows)})
+    result.index = pandas_index(y, x)
     if result.lacks_rank():
         result.report_losses()
     return like_inputs(result, x, y, weights)

@@ -17,6 +17,7 @@ from numeric.layout import (
     COUNT,
     CURVE,
     CURVE_LOW,
+    DECIDED,
     PARAMS,
     R2,
     RANK,
@@ -42,7 +43,7 @@ from numeric.windows.cpu.line_sums import (
     as_pair,
     bit_range,
 )
-from numeric.windows.cpu.outputs import SETTLED, SOURCE, STRIDE, TARGET
+from numeric.windows.cpu.outputs import SOURCE, TARGET
 
 FURTHEST_UNIT = 150  # within 2^±150, no result leaves the range of float64
 NO_BITS = (2000, -2000)
@@ -140,7 +141,10 @@ def _solve(sums: int, result: Any, units: Any, ticks: float, roundoff: float, st
     allowance = 16.0 * roundoff * roundoff * n * as_pair(sums, XX)[0]  # the aliasing rule, times n
     sloped = determinant[0] > allowance
     if sloped:
-        level, slope = _ratio(sums, LEVEL, DETERMINANT, determinant, 1.0), _ratio(sums, SLOPE, DETERMINANT, determinant, ticks)
+        level, slope = (
+            _ratio(sums, LEVEL, DETERMINANT, determinant, 1.0),
+            _ratio(sums, SLOPE, DETERMINANT, determinant, ticks),
+        )
     else:
         level, slope = _ratio(sums, Y, N, (n, 0.0), 1.0), (0.0, 0.0)
     record, (x_unit, y_unit) = record_start(2, statistics, 0), units
@@ -175,7 +179,15 @@ def solve_lines(layout: Any, members: Any, windows: Any, settings: Any, routes: 
             member, last = divmod(place, rows)
             first = max(last + 1 - window, 0)
             origin, loaded, end, earliest = place - last + first, min(room, rows - first), 0, 0
-            load_block(table, integers(address(members) + member * members.strides[0]), first, 1, loaded, block, False)
+            load_block(
+                table,
+                integers(address(members) + member * members.strides[0]),
+                first,
+                1,
+                loaded,
+                block,
+                False,
+            )
             screen_block(table, 3, (loaded + LANES - 1) // LANES, block)
         start, stop = max(place - origin + 1 - window, 0), place - origin + 1
         if start < earliest:
@@ -195,7 +207,7 @@ def solve_lines(layout: Any, members: Any, windows: Any, settings: Any, routes: 
         begin, end = start, stop
         units = power_of_two(x_bits[0]), power_of_two(y_bits[0])
         if _solve(sums, result, units, ticks, roundoff[1], statistics):
-            states[place] = SETTLED
+            states[place] = int(DECIDED)
             for route in range(len(routes)):
-                doubles(routes[route, TARGET] + place * routes[route, STRIDE])[0] = result[routes[route, SOURCE]]
+                doubles(routes[route, TARGET])[place] = result[routes[route, SOURCE]]
     release(handle)

@@ -10,17 +10,15 @@ from typing import Any
 import numpy as np
 
 from numeric.cpu.table import Table
-from numeric.layout import record_start
+from numeric.layout import DECIDED, record_start
 from numeric.solution import Solution, unpack
 
-# A route carries one number of the solver's result to an array: to TARGET + STRIDE * (index of the window).
-SOURCE, TARGET, STRIDE, ROUTE_SIZE = range(4)
-# What is known of a window. An open one is ROUGH if it has a curve that can be refined, otherwise HARD.
-SETTLED, ROUGH, HARD = range(3)
+# A route names one number of the solver's result, and the address of the array that holds it for all windows.
+SOURCE, TARGET = range(2)
 
 
 class Outputs:
-    """The fields of all windows, flat. Each has one spare row at the end, which idle lanes write to."""
+    """The fields of all windows, flat. The values of each number lie side by side."""
 
     def __init__(self, table: Table) -> None:
         self.shape = (*table.data.batch, table.data.rows)
@@ -29,21 +27,21 @@ class Outputs:
         start, self.result_size = (record_start(k, model.statistics, response) for response in (0, 1))
         places = np.arange(self.result_size)
         self.places = _arrays(unpack(places[:start], places[start:], k, model.degree, {}))
-        self.fields = {name: np.empty((size + 1, *own.shape)) for name, own in self.places.items()}
-        self.states = np.empty(size + 1, np.int8)
+        self.fields = {name: np.empty((*own.shape, size)).T for name, own in self.places.items()}
+        self.states = np.empty(size, np.int8)  # DECIDED, REFINE or EXACT
         self.exact: dict[int, list[Any]] = {}
 
     def count_open(self) -> int:
-        return int(np.count_nonzero(self.states[:-1]))
+        return int(np.count_nonzero(self.states))
 
     def open_windows(self) -> np.ndarray:
-        """The flat indices of those that are not settled."""
-        return np.flatnonzero(self.states[:-1] != SETTLED)
+        """The flat indices of those that are not decided."""
+        return np.flatnonzero(self.states != int(DECIDED))
 
     def routes(self, *left_out: str) -> np.ndarray:
         return np.array(
             [
-                (source, values.ctypes.data + 8 * column, values.strides[0])
+                (source, values.ctypes.data + 8 * self.size * column)
                 for name, values in self.fields.items()
                 if name not in left_out
                 for column, source in enumerate(self.places[name].flat)
@@ -54,12 +52,13 @@ class Outputs:
         """Store what numeric.ladder has found for these windows."""
         for name, values in self.fields.items():
             values[windows] = results[:, self.places[name]]
+        self.states[windows] = DECIDED
         self.exact.update({windows.item(member): curve for (member, _), curve in curves.items()})
 
     def solution(self) -> Solution:
         fields: dict[str, Any] = {"centre": None}
         for name, values in self.fields.items():
-            fields[name] = values[:-1].reshape(self.shape + values.shape[1:])
+            fields[name] = values.reshape(self.shape + values.shape[1:])
         return Solution(exact=self.exact, **fields)
 
 

@@ -11,8 +11,8 @@ from numeric.generated.steps import eliminate, merge, product
 from numeric.layout import NOISE, SHIFT, SPREAD, moment_row
 
 
-def add_row(before: Any, after: Any, row: Any, shift: Any, tick: Any, sizes: Any) -> None:
-    """Add one row of pairs, with its weight in slot 0. `row` is overwritten; `after` may be `before`."""
+def add_row(before: Any, after: Any, row: Any, shifted: Any, shift: Any, tick: Any, sizes: Any) -> None:
+    """Add one row of pairs, with its weight in slot 0. `shifted` is scratch; `after` may be `before`."""
     k, degree, weighted, timed = sizes
     usable = row[0][0] > 0.0
     weight = keep(usable, row[0])
@@ -21,20 +21,20 @@ def add_row(before: Any, after: Any, row: Any, shift: Any, tick: Any, sizes: Any
         after[1] = merge(before[1], weight)
     for slot in range(1, k + 1):
         if 1 < slot <= degree:
-            value = product(row[slot - 1], row[1])
-            size = abs(value[0]) + abs(row[1][0])  # a power may underflow to zero
+            value = product(shifted[slot - 1], shifted[1])
+            size = abs(value[0]) + abs(shifted[1][0])  # a power may underflow to zero
         else:
             value = keep(usable, merge(row[slot], (-shift[slot][0], -shift[slot][1])))
             if timed:
                 value = product(value, tick[slot])
             size = abs(value[0])
-        row[slot] = value
+        shifted[slot] = value
         if weighted:
             value = product(value, weight)
         start = moment_row(k, slot)
         after[start] = merge(before[start], value)
         for column in range(1, slot + 1):
-            after[start + column] = eliminate(before[start + column], (-value[0], -value[1]), row[column])
+            after[start + column] = eliminate(before[start + column], (-value[0], -value[1]), shifted[column])
         after[start + k + SPREAD] = 0.0, before[start + k + SPREAD][1] + size
 
 

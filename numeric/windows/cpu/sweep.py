@@ -14,6 +14,7 @@ from numeric.cpu.memory import (
     allocate,
     doubles,
     integers,
+    prefetch,
     release,
     scattered,
     scattered_pairs,
@@ -25,8 +26,8 @@ from numeric.generated.steps import product
 from numeric.layout import (
     COUNT,
     CURVE,
-    CURVE_LOW,
     DECIDED,
+    EXACT,
     INTERCEPT,
     PARAMS,
     RANK,
@@ -40,7 +41,7 @@ from numeric.layout import (
 from numeric.solver import NAN
 from numeric.windows.cpu import unrolling
 from numeric.windows.cpu.bases import add_sums
-from numeric.windows.cpu.outputs import HARD, ROUGH, SETTLED, SOURCE, STRIDE, TARGET
+from numeric.windows.cpu.outputs import SOURCE, TARGET
 from numeric.windows.cpu.sums import complete
 from numeric.windows.cpu.tiles import (
     ANCHOR,
@@ -54,17 +55,20 @@ from numeric.windows.cpu.tiles import (
     TABLE,
     TAILS,
     UNROLLED,
-    add_row,
+    add_rows,
     choose_shifts,
     load_tiles,
     open_reader,
 )
+from numeric.windows.cpu.transposing import deliver, transpose
 
 routine(complete)
 
 
 @routine
-def _open_solver(reader: Any, epsilon: float, ridge: float, statistics: bool) -> tuple[int, Any]:
+def _open_solver(
+    reader: Any, epsilon: float, ridge: float, statistics: bool, pitch: int, refining: bool
+) -> tuple[int, Any]:
     table, (k, degree, _, _) = reader[TABLE], reader[SIZES]
     line = (k + 1) * PAIR_BYTES
     handle, start = allocate((2 * k + 15) * line)
@@ -75,105 +79,118 @@ def _open_solver(reader: Any, epsilon: float, ridge: float, statistics: bool) ->
     roundoff, seconds = doubles(start + 7 * line), vector_pairs(start + 8 * line)
     read_roundoffs(table, roundoff, ridge)
     model = k, 1, degree, table[INTERCEPT] != 0, ridge, statistics
-    return handle, (vector_pairs(start + (k + 9) * line), scratch, roundoff, model, seconds, spread(epsilon))
+    moments = vector_pairs(start + (k + 9) * line)
+    return handle, (moments, scratch, roundoff, model, seconds, spread(epsilon), pitch, refining)
 
 
 @routine
-def _solve(reader: Any, solver: Any, suffix: Any, prefix: Any, result: Any, refining: bool) -> None:
-    moments, scratch, roundoff, model, seconds, epsilon = solver
-    arguments = suffix, prefix, seconds, epsilon, roundoff[1], result
-    if not reader[UNROLLED]:
-        add_sums(suffix, prefix, moments, reader[SIZES])
-        complete(moments, seconds, epsilon, reader[SIZES])
-        solve(moments, result, scratch, roundoff, model, refining)
-    elif model[5] and refining:
-        unrolling.refine_line_statistics(arguments)
-    elif model[5]:
-        unrolling.solve_line_statistics(arguments)
-    elif refining:
-        unrolling.refine_line(arguments)
-    else:
-        unrolling.solve_line(arguments)
+def _solve_rows(
+    reader: Any, solver: Any, rows: int, suffix: int, prefix: int, result: int, prior: Any
+) -> None:
+    """Solve from successive suffix and prefix sums, into successive results."""
+    moments, scratch, roundoff, model, seconds, epsilon, pitch, refining = solver
+    k, statistics = model[0], model[5]
+    record = record_start(k, statistics, 0)
+    for step in range(0, rows * pitch, pitch):
+        left, right, own = vector_pairs(suffix + step), vector_pairs(prefix + step), vectors(result + step)
+        if refining:
+            own[record + STATUS] = REFINE
+            for place in range(2 * k):
+                own[record + RECORD_HEADER + CURVE * k + place] = prior[place]
+        arguments = left, right, seconds, epsilon, roundoff[1], own
+        if not reader[UNROLLED]:
+            add_sums(left, right, moments, reader[SIZES])
+            complete(moments, seconds, epsilon, reader[SIZES])
+            solve(moments, own, scratch, roundoff, model, refining)
+        elif statistics and refining:
+            unrolling.refine_line_statistics(arguments)
+        elif statistics:
+            unrolling.solve_line_statistics(arguments)
+        elif refining:
+            unrolling.refine_line(arguments)
+        else:
+            unrolling.solve_line(arguments)
+        for slot in range(k if refining else 0):  # the curve's own window may have kept more columns
+            parameter = own[record + RECORD_HEADER + PARAMS * k + slot]
+            own[SUSPECT] = where((parameter == parameter) | (prior[slot] == 0.0), own[SUSPECT], 1.0)
 
 
 @routine
-def _state(result: Any, record: int, k: int, prior: Any, refining: bool) -> Any:
-    status = result[record + STATUS]
-    state = where(status == DECIDED, float(SETTLED), where(status == REFINE, float(ROUGH), float(HARD)))
-    sound = result[SUSPECT] == 0.0
-    for slot in range(k if refining else 0):  # the curve came from another window, which may have kept more
-        parameter = result[record + RECORD_HEADER + PARAMS * k + slot]
-        sound = sound & ((parameter == parameter) | (prior[slot] == 0.0))
-    return where(sound, state, float(HARD))
-
-
-@routine
-def _store(result: Any, short: Any, places: Any, routes: Any, lanes: int) -> None:
-    """Send each lane's numbers to the window at its place. A short window has no rows and no numbers."""
+def _store_strip(
+    solver: Any, results: int, marks: int, tiles: Any, first: int, top: int, outputs: Any
+) -> None:
+    """Store the eight results from row `top` of each tile. A short window has no rows and no numbers."""
+    _, _, _, model, _, _, pitch, refining = solver
+    routes, states, min_rows = outputs
+    record, wanted, places = record_start(model[0], model[5], 0), marks + 64 * LANES, marks + 128 * LANES
+    for row in range(LANES):
+        result = vectors(results + row * pitch)
+        status, short = (
+            where(result[SUSPECT] == 0.0, result[record + STATUS], EXACT),
+            result[COUNT] < min_rows,
+        )
+        vectors(marks)[row], vectors(wanted)[row] = where(short, 1.0, 0.0), where(short, DECIDED, status)
+    transpose(wanted, 64, wanted, 64)
+    for lane in range(LANES):
+        place, rows = tiles[first + lane, PLACE] + top, tiles[first + lane, LENGTH] - top
+        own, integers(places)[lane] = doubles(wanted + 64 * lane), place
+        for row in range(LANES):
+            stored = row < rows and (not refining or (own[row] == DECIDED and states[place + row] == REFINE))
+            if stored:
+                states[place + row] = int(own[row])
+            own[row] = 1.0 if stored else 0.0
     for route in range(len(routes)):
-        source, target, stride = routes[route, SOURCE], routes[route, TARGET], routes[route, STRIDE]
-        vectors(lanes)[0] = where(short, 0.0 if source <= RANK else NAN, result[source])
+        source, target = routes[route, SOURCE], routes[route, TARGET]
+        deliver(results + 64 * source, pitch, 0.0 if source in (COUNT, RANK) else NAN, marks, target)
         for lane in range(LANES):
-            doubles(target + places[lane] * stride)[0] = doubles(lanes)[lane]
+            prefetch(target + 8 * (integers(places)[lane] + 2 * LANES))
 
 
 @kernel
-def sweep_tiles(
-    layout: Any, tiles: Any, curves: Any, bases: Any, settings: Any, routes: Any, states: Any
-) -> bool:
+def sweep_tiles(layout: Any, tiles: Any, curves: Any, bases: Any, settings: Any, outputs: Any) -> bool:
     """Fit the windows of a multiple of eight tiles. Return whether all values are allowed.
 
-    With `curves`, one per tile, the residuals are fitted, and only ROUGH windows that this settles are stored.
+    With `curves`, one per tile, the residuals are fitted, and only the windows that this decides are stored.
     """
-    room, window, unrolled, ridge, statistics, epsilon, min_rows = settings
-    reader_handle, reader = open_reader(layout, room, unrolled, ridge)
-    solver_handle, solver = _open_solver(reader, epsilon, ridge, statistics)
-    k, length, refining, seconds = reader[SIZES][0], min(room, window), len(curves) > 0, solver[4]
-    size, record = moment_row(k, k + 1), record_start(k, statistics, 0)
-    pitch, curve = size * PAIR_BYTES + 64, record + RECORD_HEADER + CURVE * k
-    handle, start = allocate((length + 4) * pitch)
-    places, lanes, result = integers(start), start + 64, vectors(start + 128)
-    empty, running, suffixes = vector_pairs(start + 2 * pitch), vector_pairs(start + 3 * pitch), start + 4 * pitch
-    base, allowed = suffixes + (length - 1) * pitch, True
+    room, window, unrolled, ridge, statistics, epsilon = settings
+    length, refining, allowed = min(room, window), len(curves) > 0, True
+    reader_handle, reader = open_reader(layout, room, unrolled, ridge, refining)
+    k = reader[SIZES][0]
+    size = moment_row(k, k + 1)
+    pitch = size * PAIR_BYTES + 64  # for sums, and also enough for a result
+    solver_handle, solver = _open_solver(reader, epsilon, ridge, statistics, pitch, refining)
+    handle, marks = allocate((length + 2 * LANES + 2) * pitch)
+    empty, prefixes, results = marks + pitch, marks + 2 * pitch, marks + (LANES + 2) * pitch
+    suffixes, seconds = results + LANES * pitch, solver[4]
+    base = suffixes + (length - 1) * pitch
     for first in range(0, len(tiles), LANES):
         longest = 0
         for lane in range(LANES):
             longest = max(longest, tiles[first + lane, LENGTH])
         given = scattered_pairs(address(bases) + first * bases.strides[0], bases.strides[0])
+        vector_pairs(base)[0] = 0.0, 0.0
         for place in range(size if len(bases) else 0):
             vector_pairs(base)[place] = given[place]
-        if not len(bases):
-            vectors(base)[1] = 0.0
-        wide = load_tiles(reader, tiles, first, window, curves, doubles(base + 64))
+        load_tiles(reader, tiles, first, window, curves, doubles(base + 64))
         noise = lane_sum(vectors(base)[1])
         allowed &= noise == noise
         prior = scattered(address(curves) + first * curves.strides[0], curves.strides[0])
 
         for top in range(0, longest, length):
             if tiles[first, ANCHOR] < 0:
-                choose_shifts(reader, top, length, wide, refining)
+                choose_shifts(reader, top, length, refining)
             for slot in range(1, k + 1):
                 seconds[slot] = product(reader[SHIFTS][slot], reader[SECONDS_PER_TICK][slot])
-            for row in range(length - 1, 0, -1):
-                later = suffixes + row * pitch
-                add_row(reader, reader[HEADS], top + row, wide, vector_pairs(later), vector_pairs(later - pitch))
-            for row in range(top, min(top + length, longest)):
-                add_row(reader, reader[TAILS], row, wide, running if row > top else empty, running)
-                if refining:
-                    result[record + STATUS] = REFINE
-                    for place in range((CURVE_LOW + 1 - CURVE) * k):
-                        result[curve + place] = prior[place]
-                _solve(reader, solver, vector_pairs(suffixes + (row - top) * pitch), running, result, refining)
-                short = result[COUNT] < min_rows
-                vectors(lanes)[0] = where(short, float(SETTLED), _state(result, record, k, prior, refining))
-                for lane in range(LANES):
-                    place, state = tiles[first + lane, PLACE] + row, int(doubles(lanes)[lane])
-                    if row >= tiles[first + lane, LENGTH] or (
-                        refining and (state != SETTLED or states[place] != ROUGH)
-                    ):
-                        place = len(states) - 1
-                    places[lane], states[place] = place, state
-                _store(result, short, places, routes, lanes)
+            add_rows(reader, reader[HEADS], top + length - 1, top, base, base - pitch, -pitch)
+            row, before, end = top, empty, min(top + length, longest)
+            while row < end:
+                stop, offset = min(row - row % LANES + LANES, end), row % LANES * pitch
+                add_rows(reader, reader[TAILS], row, stop, before, prefixes + offset, pitch)
+                suffix = suffixes + (row - top) * pitch
+                _solve_rows(reader, solver, stop - row, suffix, prefixes + offset, results + offset, prior)
+                if stop % LANES == 0 or stop == longest:
+                    _store_strip(solver, results, marks, tiles, first, row - row % LANES, outputs)
+                row, before = stop, prefixes + (stop - 1) % LANES * pitch
     release(handle)
     release(solver_handle)
     release(reader_handle)

@@ -11,9 +11,9 @@ from numeric.cpu.lanes import LANES
 from numeric.cpu.loading import BLOCK_ROWS
 from numeric.cpu.passes import thread_count
 from numeric.cpu.table import Table
-from numeric.layout import START, STOP, moment_row
+from numeric.layout import REFINE, START, STOP, moment_row
 from numeric.windows.cpu.bases import combine_tiles, sum_tiles
-from numeric.windows.cpu.outputs import ROUGH, Outputs
+from numeric.windows.cpu.outputs import Outputs
 from numeric.windows.cpu.sweep import sweep_tiles
 from numeric.windows.cpu.tiles import ANCHOR, LENGTH, PLACE, TILE_SIZE
 from numeric.windows.ranges import range_members
@@ -43,7 +43,9 @@ class Tiling:
             stops = np.append(starts[1:], min(starts[-1] + self.room, rows + window - 1))
         else:
             self.room = -(-window // self.per_span)
-            edges = np.arange(0, rows, window)[:, None] + np.arange(self.per_span + 1) * window // self.per_span
+            edges = (
+                np.arange(0, rows, window)[:, None] + np.arange(self.per_span + 1) * window // self.per_span
+            )
             starts, stops = edges[:, :-1].ravel(), edges[:, 1:].ravel()
         members = range_members(table, starts, stops)
         self.tiles = tiles = np.empty((len(members), TILE_SIZE), np.int64)
@@ -73,8 +75,8 @@ class Tiling:
         return self._run(self.tiles, np.empty((0, 1)), outputs.routes(), outputs)
 
     def refine(self, outputs: Outputs) -> None:
-        """Where many windows of a span are rough, fit their residuals from the curve of the last of them."""
-        pending = outputs.states[:-1] == ROUGH
+        """Where many windows of a span await it, fit their residuals from the curve of the last of them."""
+        pending = outputs.states == int(REFINE)
         firsts = self.tiles[:: self.per_span, PLACE]
         counts, ends = np.add.reduceat(pending, firsts, dtype=np.int64), np.append(firsts[1:], outputs.size)
         chosen = np.flatnonzero(counts * self.window > REFINING_COST * (ends - firsts))
@@ -83,7 +85,7 @@ class Tiling:
             if not pending[last].all():
                 last = np.flatnonzero(pending)[counts.cumsum()[chosen] - 1]
             tiles = self.tiles.reshape(-1, self.per_span, TILE_SIZE)[chosen].reshape(-1, TILE_SIZE)
-            curves = outputs.fields["curve"][last].repeat(self.per_span, axis=0)
+            curves = np.ascontiguousarray(outputs.fields["curve"][last]).repeat(self.per_span, axis=0)
             self._run(tiles, curves, outputs.routes("r2"), outputs)  # R² is not that of the residuals
 
     def _run(self, tiles: np.ndarray, curves: np.ndarray, routes: np.ndarray, outputs: Outputs) -> bool:
@@ -105,11 +107,12 @@ class Tiling:
             in_parts(lambda part: sum_tiles(table.layout, tiles[part], curves[part], *shape, totals[part]))
             combine_tiles(totals, bases[:count], self.per_span, table.k)
         additions = 2 * min(self.room, self.window) + self.per_span + 16
-        settings = (*shape, model.statistics, 16 * UNIT**2 * additions, float(self.min_rows))
+        settings = (*shape, model.statistics, 16 * UNIT**2 * additions)
+        targets = routes, outputs.states, float(self.min_rows)
         return all(
             in_parts(
                 lambda part: sweep_tiles(
-                    table.layout, tiles[part], curves[part], bases[part], settings, routes, outputs.states
+                    table.layout, tiles[part], curves[part], bases[part], settings, targets
                 )
             )
         )

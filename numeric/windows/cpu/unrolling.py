@@ -95,10 +95,14 @@ class Memory:
         self.start = self.builder.inttoptr(view[0].llvm, VECTOR.llvm.as_pointer())
 
     def _places(self, index: int) -> list[Any]:
-        return [self.builder.gep(self.start, [INT64(index * self.parts + part)]) for part in range(self.parts)]
+        return [
+            self.builder.gep(self.start, [INT64(index * self.parts + part)]) for part in range(self.parts)
+        ]
 
     def __getitem__(self, index: int) -> Any:
-        terms = [Term(Value(self.builder, self.builder.load(place, align=8))) for place in self._places(index)]
+        terms = [
+            Term(Value(self.builder, self.builder.load(place, align=8))) for place in self._places(index)
+        ]
         return tuple(terms) if self.parts > 1 else terms[0]
 
     def __setitem__(self, index: int, item: Any) -> None:
@@ -108,10 +112,13 @@ class Memory:
             self.builder.store(repeated(self.builder, llvm), place, align=8)
 
 
-def _row_adder(timed: bool) -> Any:
+def _row_adder(wide: bool) -> Any:
     def add_line_row(before: Any, after: Any, row: Any, shift: Any, tick: Any) -> Value:
-        values = [Memory(row)[slot] for slot in range(3)]
-        sums.add_row(Memory(before), Memory(after), values, Memory(shift), Memory(tick), (2, 1, False, timed))
+        values, shifts = (
+            [pair if wide else (pair[0], Term(0.0)) for pair in map(Memory(view).__getitem__, range(3))]
+            for view in (row, shift)
+        )
+        sums.add_row(Memory(before), Memory(after), values, {}, shifts, Memory(tick), (2, 1, False, wide))
         return before[0]  # a traced function has to return something
 
     return traced(add_line_row)
@@ -134,6 +141,6 @@ def _line_solver(statistics: bool, refining: bool) -> Any:
     return traced(solve_line)
 
 
-add_line_row, add_timed_line_row = _row_adder(False), _row_adder(True)
+add_line_row, add_wide_line_row = _row_adder(False), _row_adder(True)
 solve_line, refine_line = _line_solver(False, False), _line_solver(False, True)
 solve_line_statistics, refine_line_statistics = _line_solver(True, False), _line_solver(True, True)
