@@ -64,11 +64,12 @@ def _trial(table: DeviceTable) -> DeviceTable:
     for index, source in enumerate(table.sources):
         size = TRIAL_MEMBERS, TRIAL_ROWS, source.shape[-1]
         values = torch.rand(size, generator=generator, dtype=torch.float64, device="cpu")
-        values[0, :, 0] += 20.0
         values[1] -= 0.5 * (index < 2)
-        values[2, index::7] = torch.nan if table.model.drop and source.is_floating_point() else 0.0
+        values[:, 0] = 0.0  # so that no column is shifted by chance
+        values[0, :, 0] += 20.0
+        values[2, 1 + index :: 7] = torch.nan if table.model.drop and source.is_floating_point() else 0.0
         inputs.append(
-            (values * (2.0**57 if source.dtype == torch.int64 else 5.0)).to(source.dtype).to(table.device)
+            (values * (2.0**50 if source.dtype == torch.int64 else 5.0)).to(source.dtype).to(table.device)
         )
     return DeviceTable(describe(inputs[0], *(values[..., 0] for values in inputs[1:])), table.model)
 

@@ -34,7 +34,8 @@ def solve_windows(table: DeviceTable, window: int, least: int) -> Solution | Non
     stops = torch.arange(1, table.data.rows + 1, device=table.device)
     members = table.members((stops - window).clamp(min=0), stops)
     results = ladder.first_rung(table, members) if window <= SHORT_WINDOW else _slide(table, window, stops)
-    empty = ladder.first_rung(table, Members(members.offsets[:, :1], stops[:1] * 0, 1))
+    unpenalised = DeviceTable(table.data, table.model._replace(ridge=0.0))  # ridge alone would give zeros
+    empty = ladder.first_rung(unpenalised, Members(members.offsets[:, :1], stops[:1] * 0, 1))
     results[results[:, COUNT] < least] = empty
     if members.lengths[ladder.undecided(table, results)].sum() > 8 * len(members) + SPARE_ROWS:
         return None

@@ -48,8 +48,9 @@ class DeviceFit(TensorFit):
 
     def untracked_residuals(self, data: Data) -> Tensor:
         resident = self.resident
-        self.owners(data)  # refuses a batch that does not broadcast
-        if can_stay(data, self.device) and not resident.exact:
+        sizes = zip(self.shape[::-1], data.batch[::-1], strict=False)
+        broadcasts = all(own == given or 1 in (own, given) for own, given in sizes)
+        if broadcasts and can_stay(data, self.device) and not resident.exact:
             found = residuals(moved(data, self.device), resident.curve, resident.centre)
             if found is not None:
                 return found.masked_fill_(resident.count[..., None] == 0, torch.nan)

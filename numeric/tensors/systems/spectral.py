@@ -50,7 +50,8 @@ def solve_spectrally(a: Tensor, b: Tensor, ridge: Tensor, roundoff: float) -> tu
     scaled = torch.linalg.qr(a / norms, mode="r").R if n > p else a / norms
     _, singular, directions = torch.linalg.svd(scaled, full_matrices=False)
     noise = (8 + max(n, p) ** 0.5) * UNIT * singular[:, :1]
-    kept = singular > noise + (ridge[:, None] == 0) * (4 * roundoff)
+    rounding = 4 * roundoff * max(1, p / n) ** 0.5  # in a wide matrix, many columns blur each direction
+    kept = singular > noise + (ridge[:, None] == 0) * rounding
     basis = orthonormal((directions * norms).mT) * kept[:, None]
     full = (kept.sum(-1) == p)[:, None, None]
     basis = torch.where(full, torch.eye(p, min(n, p), dtype=a.dtype, device=a.device), basis)

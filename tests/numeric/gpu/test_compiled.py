@@ -2,40 +2,45 @@
 
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from numeric.gpu.sources import Shape, merge_source, moments_source, solver_source
-from numeric.model import Model
+from numeric.tensors.device.moments import choose_shifts, lay_out
+from tests.numeric.tensors.support import normal, tables
 
 triton = pytest.importorskip("triton")
-
-SOURCES = {
-    "moments": lambda: moments_source(Shape((torch.float64, torch.float32), 1, 1, False)),
-    "merge": merge_source,
-    "solver": lambda: solver_source(2, Model(ridge=1.0), (0.0, 0.0)),
-}
-TYPES = {"offsets": "*i64", "lengths": "*i64", "y": "*fp32", "w": "*fp32"}
+kernels = pytest.importorskip("numeric.gpu.kernels")
 
 
-@pytest.fixture(autouse=True)
-def fresh_cache(monkeypatch, tmp_path):
+@pytest.fixture
+def launches(monkeypatch, tmp_path):
+    """The text and the arguments of each kernel that a tall line with ridge launches."""
+    found = {}
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(kernels, "busy_lanes", lambda device: 2)
+    monkeypatch.setattr(kernels, "launch", lambda source, _, *arguments: found.update({source: arguments}))
+    table, _ = tables(normal(500), normal(500).to(torch.bfloat16), {"ridge": 1.0})
+    shifts = choose_shifts(table, members := table.members())
+    kernels.solve_on_device(table, lay_out(table, *kernels.sum_rows(table, members, shifts), shifts))
+    return dict(zip(("moments", "merge", "solver"), found.items(), strict=True))
 
 
-def instructions(source, capability, **overrides):
-    """How often each float64 instruction occurs."""
-    from numeric.gpu.kernels import OPTIONS, jitted
-
-    kernel = jitted(source)
-    signature = {own.name: "i64" if own.annotation else TYPES.get(own.name, "*fp64") for own in kernel.params}
-    target = triton.backends.compiler.GPUTarget("cuda", capability, 32)
-    compiled = triton.compile(triton.compiler.ASTSource(kernel, signature), target, OPTIONS | overrides)
-    assert compiled.asm["cubin"] and f".target sm_{capability}" in compiled.asm["ptx"]
-    return Counter(
-        re.findall(r"^\s*((?:add|sub|mul|fma|div|sqrt|rcp)[a-z.]*)\.f64", compiled.asm["ptx"], re.MULTILINE)
+def instructions(source, arguments, capability, **overrides):
+    """How often each float64 instruction occurs, when Triton believes that it has such a card."""
+    card = SimpleNamespace(
+        get_current_device=lambda: capability,
+        get_current_stream=lambda device: 0,
+        get_current_target=lambda: triton.backends.compiler.GPUTarget("cuda", capability, 32),
     )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(triton.runtime.driver, "_active", card)
+        compiled = kernels.jitted.__wrapped__(source).warmup(
+            *arguments, grid=(1,), **kernels.OPTIONS | overrides
+        )
+    assert compiled.asm["cubin"] and f".target sm_{capability}" in (ptx := compiled.asm["ptx"])
+    return Counter(re.findall(r"^\s*((?:add|sub|mul|fma|div|sqrt|rcp)[a-z.]*)\.f64", ptx, re.MULTILINE))
 
 
 def is_uncontracted(source, found):
@@ -44,15 +49,16 @@ def is_uncontracted(source, found):
 
 
 @pytest.mark.parametrize("capability", [80, 90])
-@pytest.mark.parametrize("name", SOURCES)
-def test_the_compensation_survives_compilation(name, capability):
-    found = instructions(source := SOURCES[name](), capability)
+@pytest.mark.parametrize("name", ["moments", "merge", "solver"])
+def test_the_compensation_survives_compilation(launches, name, capability):
+    source, arguments = launches[name]
+    found = instructions(source, arguments, capability)
     assert is_uncontracted(source, found)
     # Every TwoSum is still there. The compiler may only share a repeated sum, or double by adding.
     written = len(re.findall(r"^\s+v\d+ = \w+ [-+] \w+$", source, re.MULTILINE))
     assert found["add.rn"] + found["sub.rn"] == pytest.approx(written, rel=0.03)
 
 
-def test_tritons_default_would_contract():
-    source = SOURCES["solver"]()
-    assert not is_uncontracted(source, instructions(source, 90, enable_fp_fusion=True))
+def test_tritons_default_would_contract(launches):
+    source, arguments = launches["solver"]
+    assert not is_uncontracted(source, instructions(source, arguments, 90, enable_fp_fusion=True))

@@ -132,7 +132,7 @@ def test_a_bad_value_is_named(device, index, value, missing, words):
 def test_an_empty_member_and_extreme_values_predict_as_on_the_cpu(device):
     x, y = normal(2, 6, 1), normal(2, 6)
     y[1] = torch.nan
-    found, expected = assert_same_as_cpu(device, numeric.fit, x, y, missing="drop")
+    found, expected = assert_same_as_cpu(device, numeric.fit, x, y, missing="drop", ridge=1.0)
     for new in (with_gaps(normal(30)), torch.tensor([1e305], dtype=torch.float64)):
         np.testing.assert_allclose(found.predict(new.to(device)).cpu(), expected.predict(new), 1e-15)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).params.cpu(), expected.params)
@@ -182,3 +182,29 @@ def test_lstsq_and_gradients(device, n, p, rank):
 
     a, b = (9 * normal(4, n, rank)).round() @ (9 * normal(rank, p)).round(), normal(4, n)
     torch.testing.assert_close(call_on(device, gradients, a, b), on_cpu_kernels(gradients, a, b))
+
+
+def test_every_tensor_is_made_on_the_inputs_device(device, monkeypatch):
+    """With meta as torch's default, a tensor made without a device spoils whatever it touches."""
+    monkeypatch.setattr(ladder, "MANY_MEMBERS", 2)
+    monkeypatch.setattr(ladder, "TALL_ROWS", 300)
+    x, y, groups = normal(300).to(device).requires_grad_(), normal(300).to(device), np.arange(300) % 3
+    twice = torch.stack([x, x], -1)
+
+    def results():
+        fits = [
+            numeric.fit(x, y, degree=2, ridge=1.0),
+            numeric.fit(twice, y),
+            numeric.fit(x, y, form="qr", ridge=1.0),
+        ]
+        fits += [numeric.rolling(x, y, 3), numeric.rolling(x, y, 280), numeric.grouped(x, y, groups)]
+        systems = (twice, y), (twice + 1e9, y), (twice.T, y[:2])
+        return (
+            [fit.params for fit in fits]
+            + [fits[0].predict([1.0])]
+            + [numeric.lstsq(*s).solution for s in systems]
+        )
+
+    with torch.device("meta"):
+        found = results()
+    torch.testing.assert_close(found, results(), equal_nan=True)

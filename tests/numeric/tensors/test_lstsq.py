@@ -37,7 +37,7 @@ def test_a_tall_system_is_correctly_rounded(backend, dtype, ridge):
 
 
 @pytest.mark.parametrize(
-    ("n", "p", "rank"), [(9, 5, 3), (4, 9, 4), (4, 9, 2), (50, 36, 36), (3, 70, 3), (1, 4, 1)]
+    ("n", "p", "rank"), [(9, 5, 3), (4, 9, 4), (4, 9, 2), (50, 36, 36), (2, 65, 2), (1, 4, 1)]
 )
 @pytest.mark.parametrize("ridge", [0.0, 0.5])
 def test_any_shape_and_rank_gives_the_shortest_solution(n, p, rank, ridge):
@@ -52,6 +52,12 @@ def test_awkward_systems_match_the_oracle(data):
     a, b = map(torch.tensor, data)
     if a.dtype == b.dtype == torch.float64 and np.isfinite(expected := shortest(a, b)).all():
         assert_near(solution(a, b), expected, 1e-9)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(("n", "p"), [(6, 3000), (300, 100), (40, 8)])
+def test_rounding_of_the_data_adds_no_rank(dtype, n, p):
+    assert numeric.lstsq(normal(n, 3).to(dtype) @ normal(3, p).to(dtype), normal(n)).rank == 3
 
 
 def test_a_repeated_timestamp_shares_its_coefficient(backend):
