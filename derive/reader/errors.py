@@ -1,5 +1,8 @@
 """The ways in which reading stops."""
 
+# A model covers the usual operands only, and meets one of these on any other. That counts as unsupported.
+MISFITS = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+
 
 class BadInput(ValueError):
     """The request is malformed or too large, so there is nothing to judge."""

@@ -69,6 +69,8 @@ def _prove_every_path(program: Program, problem: Problem, witnessed: bool) -> li
             extra.append(run.forks[-1].otherwise)
         elif not witnessed and (run.assumptions or run.forks):
             raise _undecided(run, "no dataset was found that gets past the code's guards")
+        elif time.process_time() > run.deadline:
+            raise _undecided(run, "proving every path takes too long")
         else:
             with run:
                 extra += _extra_conditions(run, _prove_path(run, outcome, problem), problem)

@@ -175,8 +175,12 @@ def extreme(largest: bool, a: Array, axis: Axes = None, keepdims: bool = False) 
     def of_lane(lane: list[tuple[Cell, tuple[Index, ...]]]) -> Cell:
         if not lane:
             raise Raised("an empty sequence has no extreme", "ValueError")
-        name = "max" if largest else "min"
-        best, *others = (scalars.unknown(name, cell, over=free) if free else cell for cell, free in lane)
+
+        def of_run(cell: Cell, free: tuple[Index, ...]) -> Cell:
+            value = scalars.unknown("max" if largest else "min", cell, over=free)
+            return scalars.absolute(value) if scalars.is_root(cell) else value
+
+        best, *others = (of_run(cell, free) if free else cell for cell, free in lane)
         for other in others:
             best = branches.extreme(largest, best, other)
         return best
@@ -208,3 +212,12 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 def logical(both: bool, a: Array, b: Array) -> Array:
     """`and`, or else `or`, entry by entry."""
     return combine(lambda x, y: y if branches.truth(x) == both else Fraction(not both), a, b, dtype="bool")
+
+
+def update(target: Array, result: Array) -> Array:
+    if result.is_float and not target.is_float:
+        raise Raised("floats cannot be stored in place in an array of integers", "TypeError")
+    if result.ndim > target.ndim:
+        raise Raised("the result has more axes than the array that it updates")
+    target.write(result)
+    return target

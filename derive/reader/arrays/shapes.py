@@ -222,7 +222,13 @@ def join(arrays: Sequence[Array], axis: int = 0) -> Array:
     return result
 
 
-def stack(arrays: Sequence[Array], axis: int = 0) -> Array:
+def stack(arrays: Sequence[Any], axis: int = 0) -> Array:
+    """Some of `arrays` may be runs of symbolic length."""
+    if any(isinstance(array, Each) for array in arrays):
+        stacked = from_items(list(arrays))
+        order = list(range(1, stacked.ndim))
+        order.insert(axis_number(axis, stacked.ndim), 0)
+        return permute(stacked, order)
     return join([expand(array, axis) for array in arrays], axis)
 
 

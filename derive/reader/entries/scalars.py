@@ -9,6 +9,7 @@ from derive.reader.entries import exact
 from derive.reader.entries.cells import (
     Cell,
     Comparison,
+    Factor,
     Index,
     Symbolic,
     changes_by_row,
@@ -58,10 +59,32 @@ def divide(top: Cell, bottom: Cell) -> Cell:
     return top * entrywise(lambda e: 1 / e, bottom)
 
 
+def require_value(cell: Cell) -> None:
+    """Make what `cell` needs in order to have a value a condition, even if the result does not use it."""
+    if isinstance(cell, Symbolic) and not current().loops and len(free := indices(cell)) <= 2:
+        value = expression(cell, *free)
+        current().claims.append(algebra.equal(value, value))
+
+
 def root(cell: Cell) -> Cell:
     if is_symbolic(cell):
         return entrywise(algebra.sqrt, cell)
     return cell if isinstance(cell, Undefined) else exact.square_root(cell)
+
+
+def is_root(cell: Cell) -> bool:
+    """Whether a symbolic entry is a root or an absolute value, and so not negative."""
+    return is_symbolic(cell) and expression(cell, *indices(cell)[:2]).op == "sqrt"
+
+
+def _inside_absolute(cell: Cell) -> Cell | None:
+    """a², if `cell` is |a|."""
+    match cell.terms:
+        case (
+            ((Factor(algebra.Expr(op="sqrt", args=(algebra.Expr(op="pow", data=2) as square,)), free),), 1),
+        ):
+            return entry(square, *free)
+    return None
 
 
 def power(base: Cell, exponent: Cell) -> Cell:
@@ -75,6 +98,8 @@ def power(base: Cell, exponent: Cell) -> Cell:
         return power(root(base), exponent * 2)
     if exponent <= 1:
         return base if exponent else ONE
+    if exponent == 2 and isinstance(base, Symbolic) and (inner := _inside_absolute(base)):
+        return inner
     if len(indices(base)) > 1 and exponent == 2:
         return base * base
     return entrywise(lambda e: e ** int(exponent), base) if is_symbolic(base) else base ** int(exponent)

@@ -1,7 +1,6 @@
 """Models that NumPy and torch share, written with NumPy's names for the parameters."""
 
-from collections.abc import Callable, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from functools import cmp_to_key, partial, reduce
 from typing import Any
 
@@ -12,28 +11,22 @@ from derive.algebra import UNIT
 from derive.reader.arrays import blocks, linalg, moments, operations, products, shapes
 from derive.reader.arrays.array import Array, extent, full, known, number, unwrap, whole, wrap
 from derive.reader.arrays.operations import (
-    absolute,
     add,
-    arithmetic,
-    compare,
     divide,
     multiply,
     power,
     subtract,
 )
 from derive.reader.arrays.values import Each, counting
-from derive.reader.entries import branches, exact, scalars
+from derive.reader.entries import exact, scalars
 from derive.reader.entries.cells import Cell
 from derive.reader.entries.exact import Undefined
-from derive.reader.entries.samples import vanishes
-from derive.reader.entries.sizes import Axis, axis_of, is_fixed
+from derive.reader.entries.sizes import Axis, axis_of, index_along, is_fixed
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.registry import Model
 from derive.reader.python.objects import Record
 from derive.reader.python.sequences import iterate
 from derive.reader.run import current
-
-RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = number(Fraction("1e-5")), number(Fraction("1e-8"))
 
 
 def listed(args: Sequence[Any]) -> Sequence[Any]:
@@ -101,52 +94,6 @@ def arange(*bounds: Any, dtype: str | None = None, library: str) -> Array:
     return values.cast(dtype or (operations.default_float(library) if values.is_float else "int64"))
 
 
-def clip(a: Array, x: Array | None = None, y: Array | None = None) -> Array:
-    for bound, largest in ((x, True), (y, False)):
-        a = a if bound is None else operations.combine(partial(branches.extreme, largest), a, bound)
-    return a
-
-
-def _is(test: Callable[[Undefined], bool | None], otherwise: bool) -> Model:
-    """The data are real numbers, and a result is taken to be one wherever its divisors are not zero."""
-
-    def of_cell(cell: Cell) -> Cell:
-        outcome = test(cell) if isinstance(cell, Undefined) else otherwise
-        if outcome is None:
-            raise Unsupported("it is not known whether this is NaN or infinite")
-        return Fraction(outcome)
-
-    return lambda a: a.map(of_cell, "bool")
-
-
-is_nan = _is(lambda cell: cell.surely_nan or None, False)
-is_infinite = _is(lambda cell: False if cell.surely_nan else None, False)
-is_finite = _is(lambda cell: False, True)
-
-
-def is_close(a: Array, b: Array, rtol: Any = RELATIVE_TOLERANCE, atol: Any = ABSOLUTE_TOLERANCE) -> Array:
-    gap = subtract(a, b)
-    if not gap.is_exact and all(map(vanishes, gap.cells.flat)):
-        return compare("==", gap, 0)
-    margin = add(atol, multiply(rtol, absolute(b)))
-    return compare("<=", absolute(gap), margin)
-
-
-def all_close(a: Array, b: Array, *args: Any, **tolerances: Any) -> Array | int:
-    return item(operations.quantify(True, is_close(a, b, *args, **tolerances)))
-
-
-def rounded(a: Array, decimals: int = 0) -> Array:
-    scale = number(Fraction(10) ** max(-30, min(known(decimals), 30)))
-    return divide(multiply(a, scale).map(scalars.nearest), scale).cast(a.dtype)
-
-
-def sign(a: Array) -> Array:
-    return subtract(
-        *(compare(test, a, 0).map(lambda cell: Fraction(branches.truth(cell)), a.dtype) for test in "><")
-    )
-
-
 def norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
     over_one_axis = len(operations.chosen_axes(a, axis)) == 1
     if not (ord is None or ord == "fro" or (over_one_axis and wrap(ord).item() == 2)):
@@ -166,8 +113,9 @@ def in_order(a: Array) -> list[Cell]:
 
 def median(a: Array) -> Array:
     if not a.is_exact:
-        return operations.fold(
-            flat(a), None, False, lambda lane: scalars.unknown("median", lane[0][0], over=lane[0][1])
+        (part,) = flat(a).axes[0]
+        return a.like(
+            scalars.unknown("median", flat(a).cells[0], over=(*filter(None, [index_along(-1, part)]),)), ()
         )
     cells = in_order(a)
     return a.like((cells[(len(cells) - 1) // 2] + cells[len(cells) // 2]) / 2, (), operations.float_type(a))
@@ -220,15 +168,17 @@ def tensor_product(a: Array, b: Array, axes: Any) -> Array:
     return products.matmul(shapes.moved_last(a, *left), shapes.transpose(shapes.moved_last(b, *right)))
 
 
-def nan_to_number(a: Array) -> Array:
-    return operations.where(is_nan(a), wrap(0), a)
-
-
 def diag(a: Array) -> Array:
     return products.diagonal_matrix(a) if a.ndim == 1 else products.diagonal(a)
 
 
+def _are_vectors(arrays: list[Any]) -> bool:
+    return all((a.value if isinstance(a, Each) else a).ndim == 1 for a in arrays)
+
+
 def column_stack(arrays: list[Array]) -> Array:
+    if _are_vectors(arrays):
+        return shapes.stack(arrays, 1)
     return shapes.join([a if a.ndim > 1 else reshape(a, -1, 1) for a in arrays], 1)
 
 
@@ -237,6 +187,8 @@ def hstack(arrays: list[Array]) -> Array:
 
 
 def vstack(arrays: list[Array]) -> Array:
+    if _are_vectors(arrays):
+        return shapes.stack(arrays)
     return shapes.join([shapes.at_least(a, 2) for a in arrays], 0)
 
 
@@ -251,42 +203,6 @@ def least_squares(a: Array, b: Array, *cutoffs: Any) -> Array:
     return products.matmul(linalg.pseudo_inverse(a, *cutoffs), b)
 
 
-def _binary(sign: str) -> Model:
-    return lambda a, b: arithmetic(sign, a, b)
-
-
-def _rounding(function: Callable[[Cell], Cell]) -> Model:
-    return lambda a: a.map(function)
-
-
-ENTRYWISE: dict[str, Model] = {
-    **{name: _binary(sign) for name, sign in zip(("add", "subtract", "multiply"), "+-*", strict=True)},
-    "divide": _binary("/"),
-    "true_divide": _binary("/"),
-    "floor_divide": _binary("//"),
-    "pow": _binary("**"),
-    "negative": operations.negative,
-    "square": lambda a: power(a, 2),
-    "sqrt": operations.sqrt,
-    "abs": absolute,
-    "absolute": absolute,
-    "reciprocal": lambda a: divide(1, a).cast(a.dtype),
-    "sign": sign,
-    "floor": _rounding(scalars.floor),
-    "ceil": _rounding(scalars.ceiling),
-    "trunc": _rounding(scalars.truncate),
-    "round": rounded,
-    "maximum": lambda a, b: clip(a, b),
-    "minimum": lambda a, b: clip(a, None, b),
-    "isnan": is_nan,
-    "isinf": is_infinite,
-    "isfinite": is_finite,
-    "isclose": is_close,
-    "allclose": all_close,
-    "logical_and": lambda a, b: operations.logical(True, a, b),
-    "logical_or": lambda a, b: operations.logical(False, a, b),
-    "logical_not": lambda a: a.map(branches.negation, "bool"),
-}
 JOINING: dict[str, Model] = {
     "concatenate": shapes.join,
     "concat": shapes.join,
@@ -308,7 +224,6 @@ MAKING: dict[str, Model] = {
     "where": operations.where,
     "diff": differences,
     "tensordot": tensor_product,
-    "nan_to_num": nan_to_number,
     "tile": tile,
 }
 FILLS = {"ones": number(scalars.ONE), "zeros": number(scalars.ZERO), "empty": number(exact.NOT_FINITE)}
@@ -326,13 +241,11 @@ LINALG: dict[str, Model] = {
     "multi_dot": lambda arrays: reduce(products.matmul, arrays),
     "matmul": products.matmul,
     "vecdot": lambda a, b, *, axis=-1: operations.sum_along(multiply(a, b), axis),
-    "svd": lambda a, full_matrices=True: Record(
-        **dict(zip(("U", "S", "Vh"), linalg.svd(a, full_matrices), strict=True))
-    ),
-    "eigh": lambda a: Record(**dict(zip(("eigenvalues", "eigenvectors"), linalg.eigen(a), strict=True))),
+    "svd": lambda a, full_matrices=True: Record.of("U S Vh", linalg.svd(a, full_matrices)),
+    "eigh": lambda a: Record.of("eigenvalues eigenvectors", linalg.eigen(a)),
     "matrix_power": lambda a, n: {-1: linalg.inverse}[n](a),
     "svdvals": linalg.singular_values,
-    "qr": lambda a, mode="reduced": Record(
-        **dict(zip("QR", linalg.qr(a, {"reduced": False, "complete": True}[mode]), strict=True))
+    "qr": lambda a, mode="reduced": Record.of(
+        "Q R", linalg.qr(a, {"reduced": False, "complete": True}[mode])
     ),
 }

@@ -1,17 +1,16 @@
 """NumPy."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from derive.reader.arrays import linalg, moments, operations, products, shapes
-from derive.reader.arrays.array import Array, known, number, wrap
-from derive.reader.arrays.operations import add, compare, divide, multiply, power, sqrt, subtract, sum_along
-from derive.reader.arrays.values import Deferred
-from derive.reader.entries import branches
+from derive.reader.arrays.array import Array, number, unwrap, wrap
+from derive.reader.arrays.operations import add, divide, multiply, sqrt, subtract, sum_along
 from derive.reader.entries.exact import NAN, NOT_FINITE
 from derive.reader.errors import Raised, Unsupported
-from derive.reader.libraries import common
+from derive.reader.libraries import common, entrywise
 from derive.reader.libraries.common import flat, reshape
 from derive.reader.libraries.dtypes import dtype_name, float_limits
 from derive.reader.libraries.registry import CONSTANTS, PROPERTIES, Library, Model, Subscriptable
@@ -81,10 +80,6 @@ def block(rows: list[Any]) -> Array:
     return common.vstack([common.hstack([shapes.at_least(convert(v), 2) for v in row]) for row in rows])
 
 
-def qr(a: Array, mode: str = "reduced") -> Any:
-    return linalg.qr(a, complete=False)[1] if mode == "r" else common.LINALG["qr"](a, mode)
-
-
 def _variables(x: Array, y: Array | None, rowvar: bool) -> Array:
     arrays = [a for a in (x, y) if a is not None]
     return common.vstack([a if rowvar or a.ndim < 2 else shapes.swap(a) for a in arrays])
@@ -141,34 +136,6 @@ def pad(a: Array, pad_width: Any, mode: str = "constant", *, constant_values: An
     return a
 
 
-def lstsq(a: Array, b: Array, rcond: Any = None) -> tuple[Any, ...]:
-    if a.ndim != 2:
-        raise Raised("the matrix must have two axes", "LinAlgError")
-    a, b = shapes.copy(a), shapes.copy(b)
-    solution = common.least_squares(a, b, rcond)
-
-    def squares() -> Array:
-        rows, cols = common.shape_of(a)
-        tests = compare(">", rows, cols), compare("==", linalg.rank(a), cols)
-        if not all(branches.truth(test.item()) for test in tests):
-            return convert([]).cast(solution.dtype)
-        return shapes.at_least(sum_along(power(subtract(b, products.matmul(a, solution)), 2), 0), 1)
-
-    rank, values = Deferred(partial(linalg.rank, a)), Deferred(partial(linalg.singular_values, a))
-    return shapes.copy(solution), Deferred(squares), rank, values
-
-
-def polyfit(x: Array, y: Array, deg: Any, *, increasing: bool = False) -> Array:
-    return common.least_squares(common.powers(x, known(deg) + 1, increasing), y)
-
-
-def polyval(a: Array, x: Array) -> Array:
-    value = common.filled_like(0, x)
-    for coefficient in iterate(a):
-        value = add(multiply(value, x), coefficient)
-    return value
-
-
 def _joined(join: Callable[[list[Array]], Array]) -> Subscriptable:
     return Subscriptable(
         lambda items: join([convert(item) for item in (items if isinstance(items, tuple) else [items])])
@@ -181,6 +148,20 @@ def _filling(value: Array) -> Model:
 
 def _scalar_type(dtype: str) -> Model:
     return lambda a: a.cast(dtype)
+
+
+def fill_diagonal(a: Array, b: Array) -> None:
+    change = subtract(b.cast(a.dtype), products.diagonal(a))
+    operations.update(a, add(a, products.diagonal_matrix(change)))
+
+
+def repeat(a: Array, repeats: Any) -> Array:
+    return common.tile(reshape(a, 1), repeats)
+
+
+def entries(a: Array) -> Array:
+    """`a.flat`, for indexing."""
+    return replace(flat(a), is_copy=a.is_copy or not a.store.flags.c_contiguous)
 
 
 def _dot_method(a: Array, b: Array) -> Array:
@@ -231,8 +212,8 @@ NUMPY.both(
     transpose=transpose,
     swapaxes=lambda a, axis1, axis2: shapes.swap(a, axis1, axis2),
     copy=shapes.copy,
-    clip=common.clip,
-    round=common.rounded,
+    clip=entrywise.clip,
+    round=entrywise.rounded,
     conj=shapes.copy,
     cumsum=common.cumulative_sum,
     diagonal=lambda a, *, axis1=0, axis2=1: products.diagonal(shapes.moved_last(a, axis1, axis2)),
@@ -242,7 +223,7 @@ NUMPY.both(
 NUMPY.methods(
     dot=_dot_method, flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list
 )
-NUMPY.functions("numpy", **common.ENTRYWISE, **common.JOINING, **common.MAKING)
+NUMPY.functions("numpy", **entrywise.ENTRYWISE, **common.JOINING, **common.MAKING)
 NUMPY.functions("numpy", **{name: _filling(value) for name, value in common.FILLS.items()})
 NUMPY.functions("numpy", **{name: _scalar_type(name) for name in ("float64", "float32", "int64")})
 NUMPY.functions(
@@ -268,9 +249,9 @@ NUMPY.functions(
     ptp=lambda a, axis=None: operations.absolute(subtract(maximum(a, axis), minimum(a, axis))),
     median=common.median,
     unique=common.distinct,
-    power=common.ENTRYWISE["pow"],
+    power=entrywise.ENTRYWISE["pow"],
     fabs=operations.absolute,
-    around=common.rounded,
+    around=entrywise.rounded,
     cov=covariance,
     corrcoef=lambda x, y=None, rowvar=True: moments.correlation_matrix(_variables(x, y, rowvar)),
     matmul=products.matmul,
@@ -288,26 +269,20 @@ NUMPY.functions(
     flip=common.flipped,
     append=append,
     insert=insert,
+    repeat=repeat,
+    fill_diagonal=fill_diagonal,
+    diag_indices=lambda n: (common.arange(n, library="numpy"),) * 2,
+    diag_indices_from=lambda a: (common.arange(common.shape_of(a)[0], library="numpy"),) * 2,
     pad=pad,
     vander=common.powers,
-    polyfit=lambda x, y, deg: polyfit(x, y, deg),
-    polyval=polyval,
-    poly1d=lambda a: NUMPY.model(lambda x: polyval(a, x)),
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
-    size=common.size_of,
+    size=lambda a, axis=None: unwrap(operations.count_along(a, axis)),
     finfo=float_limits,
     issubdtype=_is_kind,
     result_type=_result_type,
 )
-NUMPY.functions(
-    "numpy.linalg",
-    **common.LINALG | {"qr": qr},
-    solve=linalg.solve,
-    lstsq=lstsq,
-    pinv=lambda a, rcond=None: linalg.pseudo_inverse(a, rcond),
-)
-NUMPY.functions("numpy.polynomial.polynomial", polyfit=lambda x, y, deg: polyfit(x, y, deg, increasing=True))
+NUMPY.functions("numpy.add", reduce=lambda a, axis=0: sum_along(a, axis))
 NUMPY.functions("numpy.subtract", outer=_outer("-"))
 NUMPY.functions("numpy.multiply", outer=_outer("*"))
 CONSTANTS.update(
@@ -322,6 +297,7 @@ CONSTANTS.update(
 PROPERTIES["numpy"].update(
     T=shapes.transpose,
     mT=shapes.swap,
+    flat=entries,
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
     size=common.size_of,

@@ -7,7 +7,7 @@ from derive.reader.arrays import linalg, moments, operations, shapes
 from derive.reader.arrays.array import Array
 from derive.reader.arrays.values import Lost
 from derive.reader.errors import Unsupported
-from derive.reader.libraries import common, for_numpy
+from derive.reader.libraries import common, for_numpy, for_numpy_linalg
 from derive.reader.libraries.registry import Library
 from derive.reader.python.objects import Record
 
@@ -46,7 +46,7 @@ def cho_solve(factor: Any, b: Array) -> Array:
 
 
 def lstsq(a: Array, b: Array, cond: Any = None) -> tuple[Any, ...]:
-    solution, _, rank, values = for_numpy.lstsq(a, b, cond)
+    solution, _, rank, values = for_numpy_linalg.lstsq(a, b, cond)
     return solution, NOT_READ, rank, values
 
 

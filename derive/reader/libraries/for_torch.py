@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from derive.reader.arrays import linalg, moments, operations, products, shapes
+from derive.reader.arrays import moments, operations, products, shapes
 from derive.reader.arrays.array import DTYPES, Array, extent, number, whole, wrap
 from derive.reader.arrays.operations import divide, sqrt
 from derive.reader.arrays.values import Lost
 from derive.reader.entries.exact import NAN, NOT_FINITE
 from derive.reader.entries.sizes import axis_of
 from derive.reader.errors import Raised, Unsupported
-from derive.reader.libraries import common, for_numpy
+from derive.reader.libraries import common, entrywise, for_numpy
 from derive.reader.libraries.common import listed
 from derive.reader.libraries.dtypes import dtype_name, float_limits, required_dtype
 from derive.reader.libraries.for_numpy import relabelled
@@ -25,8 +25,19 @@ from derive.reader.libraries.registry import (
     is_inert,
 )
 from derive.reader.python.objects import External, Function, Record
-from derive.reader.python.operators import update
 from derive.reader.python.sequences import iterate
+from derive.reader.run import current
+
+DECORATORS = (
+    "torch.no_grad",
+    "torch.inference_mode",
+    "torch.compile",
+    "torch.jit.script",
+    "numba.njit",
+    "numba.jit",
+)
+CASTS = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
+IN_PLACE = ("add", "sub", "mul", "div", "pow", "square", "sqrt", "neg", "clamp")
 
 
 def convert(value: Any) -> Array:
@@ -87,7 +98,7 @@ def _with_mean(spread: Model) -> Model:
 def _extreme(largest: bool) -> Model:
     def extreme(a: Array, axis: Any = None, keepdims: bool = False) -> Any:
         if isinstance(axis, Array):
-            return common.clip(a, axis) if largest else common.clip(a, None, axis)
+            return entrywise.clip(a, axis) if largest else entrywise.clip(a, None, axis)
         values = operations.extreme(largest, a, axis, keepdims)
         return (
             values
@@ -98,50 +109,12 @@ def _extreme(largest: bool) -> Model:
     return extreme
 
 
-def _product(*ranks: int) -> Model:
-    def product(a: Array, b: Array) -> Array:
-        if (a.ndim, b.ndim) != ranks:
-            raise Raised(f"this product needs {ranks[0]} and {ranks[1]} axes")
-        return products.matmul(a, b)
-
-    return product
-
-
-def _matrix(b: Array) -> Array:
-    if b.ndim < 2:
-        raise Raised("the right-hand side needs at least two axes")
-    return b
-
-
-def _is_vector(a: Array, b: Array) -> bool:
-    return b.ndim == 1 or b.axes == a.axes[:-1]
-
-
-def solve(a: Array, b: Array) -> Array:
-    return linalg.times(linalg.inverse(a), b, _is_vector(a, b))
-
-
-def solve_triangular(a: Array, b: Array, *, upper: bool) -> Array:
-    return linalg.solve(linalg.triangle(a, not upper), _matrix(b))
-
-
-def lstsq(a: Array, b: Array, rcond: Any = None, *, driver: str | None = None) -> Record:
-    solution = linalg.times(linalg.pseudo_inverse(a, rcond), b, _is_vector(a, b))
-    unread = Lost("what torch returns here depends on the driver")
-    return Record(solution=solution, residuals=unread, rank=unread, singular_values=unread)
-
-
-def svd(a: Array, some: bool = True) -> Record:
-    """The older call, which gives V and not Vᵀ."""
-    u, s, vh = linalg.svd(a, complete=not some)
-    return Record(U=u, S=s, V=shapes.swap(vh))
-
-
-def cholesky_with_status(a: Array, *, upper: bool = False) -> Record:
-    try:
-        return Record(L=linalg.cholesky(a, upper), info=common.filled(a.axes[:-2], 0, "int32", "torch"))
-    except Raised as error:
-        raise Unsupported(error.reason) from None
+def cosine_similarity(a: Array, b: Array, axis: int = 1) -> Array:
+    norms = [
+        entrywise.clip(moments.norm(v, axis), entrywise.ABSOLUTE_TOLERANCE)
+        for v in shapes.spread_together([a, b])
+    ]
+    return divide(operations.sum_along(operations.multiply(a, b), axis), operations.multiply(*norms))
 
 
 def t(a: Array) -> Array:
@@ -174,12 +147,17 @@ def _casting(dtype: str) -> Model:
 
 
 def _in_place(model: Model) -> Model:
-    return lambda target, *args, **keywords: update(target, model(target, *args, **keywords))
+    return lambda target, *args, **keywords: operations.update(target, model(target, *args, **keywords))
+
+
+def _has_gpu() -> bool:
+    current().assume("is false")
+    return False
 
 
 def _unchanged(function: Any = None, **options: Any) -> Any:
     """A decorator, with or without brackets, that leaves the arithmetic as it is. Also a context manager."""
-    return function if isinstance(function, Function) else External("inert.decorator")
+    return function if isinstance(function, Function) else External("<inert>.decorator")
 
 
 TORCH = Library(
@@ -199,13 +177,13 @@ TORCH = Library(
 )
 SHORT_NAMES = {"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
 ENTRYWISE: dict[str, Model] = {
-    **common.ENTRYWISE,
-    **{short: common.ENTRYWISE[name] for short, name in SHORT_NAMES.items()},
+    **entrywise.ENTRYWISE,
+    **{short: entrywise.ENTRYWISE[name] for short, name in SHORT_NAMES.items()},
     "reciprocal": lambda a: divide(1, a),
     "rsqrt": lambda a: divide(1, sqrt(a)),
-    "clamp": common.clip,
-    "clip": common.clip,
-    "clamp_min": lambda a, x: common.clip(a, x),
+    "clamp": entrywise.clip,
+    "clip": entrywise.clip,
+    "clamp_min": lambda a, x: entrywise.clip(a, x),
 }
 TORCH.both(
     **ENTRYWISE,
@@ -225,27 +203,6 @@ TORCH.both(
     ),
     cov=lambda a, *, correction=1: moments.covariance_matrix(a, correction),
     corrcoef=lambda a: moments.correlation_matrix(a),
-    matmul=products.matmul,
-    dot=_product(1, 1),
-    vdot=_product(1, 1),
-    inner=_product(1, 1),
-    mv=_product(2, 1),
-    mm=_product(2, 2),
-    bmm=_product(3, 3),
-    outer=products.outer,
-    inverse=linalg.inverse,
-    pinverse=lambda a: linalg.pseudo_inverse(a),
-    det=linalg.determinant,
-    qr=lambda a, some=True: common.LINALG["qr"](a, "reduced" if some else "complete"),
-    cholesky_solve=lambda b, a, upper=False: linalg.solve_with_cholesky(a, _matrix(b), not upper),
-    cholesky_inverse=lambda a, upper=False: linalg.solve_with_cholesky(
-        a, products.identity(a.axes[-1], a.dtype, "torch"), not upper
-    ),
-    triu=lambda a: linalg.triangle(a, lower=False),
-    tril=lambda a: linalg.triangle(a, lower=True),
-    diag=lambda a: shapes.copy(common.diag(a)),
-    diag_embed=lambda a: products.diagonal_matrix(a),
-    diagonal=lambda a, *, dim1=0, dim2=1: products.diagonal(shapes.moved_last(a, dim1, dim2)),
     t=t,
     transpose=lambda a, dim0, dim1: shapes.swap(a, dim0, dim1),
     swapaxes=lambda a, axis0, axis1: shapes.swap(a, axis0, axis1),
@@ -262,22 +219,11 @@ TORCH.both(
     flip=lambda a, dims: shapes.copy(common.flipped(a, dims)),
     clone=shapes.copy,
     cumsum=lambda a, axis: common.cumulative_sum(a, axis),
-    trace=lambda a: operations.sum_along(products.diagonal(a)),
-    svd=svd,
     numel=common.size_of,
     is_floating_point=lambda a: a.is_float,
 )
 TORCH.methods(
-    **{
-        name: _casting(dtype)
-        for name, dtype in (
-            ("float", "float32"),
-            ("double", "float64"),
-            ("half", "float16"),
-            ("long", "int64"),
-            ("int", "int32"),
-        )
-    },
+    **{name: _casting(dtype) for name, dtype in CASTS.items()},
     **{name: lambda a: a for name in ("detach", "cpu", "cuda", "requires_grad_")},
     **{f"new_{name}": _filling_like(value) for name, value in common.FILLS.items()},
     contiguous=lambda a: a if a.store.flags.c_contiguous else a.like(a.cells.copy()),
@@ -298,12 +244,7 @@ TORCH.methods(
     tolist=common.to_list,
     numpy=lambda a: relabelled(a, "numpy"),
 )
-METHODS["torch"].update(
-    {
-        f"{name}_": _in_place(METHODS["torch"][name])
-        for name in ("add", "sub", "mul", "div", "pow", "square", "sqrt", "neg", "clamp")
-    }
-)
+METHODS["torch"].update({f"{name}_": _in_place(METHODS["torch"][name]) for name in IN_PLACE})
 TORCH.functions("torch", **common.JOINING, **common.MAKING)
 TORCH.functions("torch", **{name: _filling(value) for name, value in common.FILLS.items()})
 TORCH.functions(
@@ -311,6 +252,7 @@ TORCH.functions(
     tensor=lambda value, dtype=None: tensor(value, dtype),
     as_tensor=lambda value, dtype=None: tensor(value, dtype, copy=False),
     from_numpy=lambda value: relabelled(value, {"numpy": "torch"}[value.library]),
+    cosine_similarity=cosine_similarity,
     cat=common.JOINING["concat"],
     einsum=lambda subscripts, *arrays: products.einsum(subscripts, arrays),
     vander=common.powers,
@@ -321,34 +263,9 @@ TORCH.functions(
     finfo=float_limits,
     promote_types=lambda *types: External(f"torch.{max(map(required_dtype, types), key=DTYPES.index)}"),
 )
-TORCH.functions(
-    "torch.linalg",
-    **common.LINALG,
-    solve=solve,
-    solve_triangular=solve_triangular,
-    lstsq=lstsq,
-    cholesky_ex=cholesky_with_status,
-    pinv=lambda a, rcond=None, *, rtol=None: linalg.pseudo_inverse(a, rcond, rtol),
-    vander=lambda x, *, columns=None: common.powers(x, columns, increasing=True),
-)
-TORCH.functions("torch.nn.functional", pad=pad)
-FUNCTIONS.update(
-    dict.fromkeys(
-        (
-            "torch.no_grad",
-            "torch.inference_mode",
-            "torch.compile",
-            "torch.jit.script",
-            "numba.njit",
-            "numba.jit",
-            "inert.decorator",
-        ),
-        _unchanged,
-    )
-)
-FUNCTIONS["torch.cuda.is_available"] = lambda: (
-    False
-)  # the device does not change the arithmetic over the reals
+TORCH.functions("torch.nn.functional", pad=pad, cosine_similarity=cosine_similarity)
+FUNCTIONS.update(dict.fromkeys([*DECORATORS, "<inert>.decorator"], _unchanged))
+FUNCTIONS["torch.cuda.is_available"] = _has_gpu
 CONSTANTS.update({"torch.nan": number(NAN), "torch.inf": number(NOT_FINITE)})
 PROPERTIES["torch"].update(
     T=shapes.transpose,
@@ -358,5 +275,5 @@ PROPERTIES["torch"].update(
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
     dtype=lambda a: External(f"torch.{a.dtype}"),
-    device=lambda a: External("inert"),
+    device=lambda a: External("<inert>"),
 )

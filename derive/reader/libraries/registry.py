@@ -1,6 +1,7 @@
 """The tables of models, and how a name, an attribute or a call finds its model."""
 
 import builtins
+import importlib
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -8,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from derive.reader.arrays.array import Array, wrap
-from derive.reader.errors import Raised, Unsupported
+from derive.reader.arrays.operations import update, where
+from derive.reader.arrays.values import Each
+from derive.reader.errors import MISFITS, Raised, Unsupported
 from derive.reader.libraries.dtypes import dtype_name, required_dtype
 from derive.reader.python.objects import Class, Descriptor, External, Function, Instance, Method, Record, Text
 from derive.reader.python.sequences import iterate
@@ -19,10 +22,11 @@ CONSTANTS: dict[str, Any] = {}
 METHODS: dict[str, dict[str, Model]] = defaultdict(dict)  # by library, or by the name of a built-in type
 PROPERTIES: dict[str, dict[str, Model]] = defaultdict(dict)
 
+STAR_IMPORTS = ("math", "statistics", "typing", "numpy", "numpy.linalg")
 ARRAY_PARAMETERS = {"a", "b", "x", "y", "condition"}
 # Calls that only report or draw, and context managers that leave the arithmetic as it is.
 INERT = (
-    *("builtins.print", "logging.", "warnings.", "matplotlib.", "pprint.", "typing.", "time.", "inert"),
+    *("builtins.print", "logging.", "warnings.", "matplotlib.", "pprint.", "typing.", "<inert>"),
     *("numpy.errstate", "numpy.seterr", "numpy.set_printoptions", "numpy.random.seed", "torch.manual_seed"),
     *("torch.enable_grad", "torch.set_grad_enabled", "torch.device"),
 )
@@ -51,29 +55,43 @@ class Library:
     def model(self, function: Model) -> Model:
         signature = inspect.signature(function)
 
-        def modelled(*args: Any, **given: Any) -> Any:
-            keywords = {self.spellings.get(k, k): v for k, v in given.items() if k not in self.immaterial}
+        def modelled(*args: Any, out: Any = None, **given: Any) -> Any:
+            keywords = {
+                self.spellings.get(k, k): v for k, v in given.items() if not self._is_immaterial(k, v)
+            }
             cast = None if "dtype" in signature.parameters else keywords.pop("dtype", None)
             if "library" in signature.parameters:
                 keywords["library"] = self.name
+            mask = keywords.pop("where", None) if out is not None and len(args) == 2 else None
             bound = signature.bind(*args, **keywords)
-            for name, value in bound.arguments.items():
-                if value is not None and name in ARRAY_PARAMETERS:
-                    array = self.convert(value)
-                    bound.arguments[name] = array if cast is None else array.cast(required_dtype(cast))
-                elif value is not None and name in ("arrays", "dtype"):
-                    bound.arguments[name] = (
-                        required_dtype(value) if name == "dtype" else tuple(map(self.convert, iterate(value)))
-                    )
+            bound.arguments = {
+                name: self._converted(name, value, cast) for name, value in bound.arguments.items()
+            }
             result = function(*bound.args, **bound.kwargs)
             if self.name == "numpy" and ARRAY_PARAMETERS & bound.arguments.keys():
                 _refuse_series(result, [*args, *given.values()])
-            return result
+            if out is None:
+                return result
+            if result.axes != out.axes:
+                raise Unsupported("`out` has another shape than the result")
+            return update(out, result if mask is None else where(wrap(mask), result, out))
 
         return modelled
 
+    def _is_immaterial(self, keyword: str, value: Any) -> bool:
+        return keyword in self.immaterial or (keyword.startswith("overwrite_") and value is False)
+
+    def _converted(self, parameter: str, value: Any, cast: Any = None) -> Any:
+        if isinstance(value, Each):
+            return Each(value.index, self.convert(value.value))
+        if value is not None and parameter in ARRAY_PARAMETERS:
+            return self.convert(value) if cast is None else self.convert(value).cast(required_dtype(cast))
+        if parameter == "arrays":
+            return tuple(self._converted("a", item, cast) for item in iterate(value))
+        return required_dtype(value) if parameter == "dtype" and value is not None else value
+
     def functions(self, module: str, /, **models: Model) -> None:
-        FUNCTIONS.update({f"{module}.{name}": self.model(model) for name, model in models.items()})
+        register(module, **{name: self.model(model) for name, model in models.items()})
 
     def methods(self, **models: Model) -> None:
         METHODS[self.name].update({name: self.model(model) for name, model in models.items()})
@@ -91,12 +109,23 @@ def _refuse_series(result: Any, args: list[Any]) -> None:
             raise Unsupported("it is not known whether this gives a Series; convert it with .to_numpy()")
 
 
+def register(module: str, /, **models: Model) -> None:
+    """Models that take their arguments as they come."""
+    FUNCTIONS.update({f"{module}.{name}": model for name, model in models.items()})
+
+
 def is_inert(value: Any) -> bool:
     return isinstance(value, External) and value.name.startswith(INERT)
 
 
 def is_modelled(value: External) -> bool:
-    return value.name in FUNCTIONS or dtype_name(value) is not None or value.name.startswith("builtins.")
+    is_type = value.name in ("numpy.ndarray", "torch.Tensor", "pandas.Series")
+    return (
+        is_type
+        or value.name in FUNCTIONS
+        or dtype_name(value) is not None
+        or value.name.startswith("builtins.")
+    )
 
 
 def builtin(name: str) -> Any:
@@ -106,11 +135,11 @@ def builtin(name: str) -> Any:
 
 
 def exported(module: External) -> list[str]:
-    """The modelled names that `from module import *` binds. Only for modules whose every name is harmless."""
-    if module.name not in ("math", "statistics", "typing"):
+    """The names that `from module import *` binds."""
+    if module.name not in STAR_IMPORTS:
         raise Unsupported("it is not known which names this import replaces")
-    names = (name.rpartition(".") for name in (*FUNCTIONS, *CONSTANTS))
-    return [name for owner, _, name in names if owner == module.name]
+    real = importlib.import_module(module.name)
+    return list(getattr(real, "__all__", [name for name in vars(real) if not name.startswith("_")]))
 
 
 def attribute(subject: Any, name: str) -> Any:
@@ -160,12 +189,11 @@ def call(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         if is_inert(function) and function.name not in FUNCTIONS:
             if any(isinstance(arg, Function | Class) for arg in args):
                 raise Unsupported(f"the reader has no model of {function.name} as a decorator")
-            return External("inert")
+            return External("<inert>")
         if function.name not in FUNCTIONS:
             raise Unsupported(f"the reader has no model of {function.name.removeprefix('builtins.')}")
         function = FUNCTIONS[function.name]
     try:
         return function(*args, **keywords)
-    except (TypeError, ValueError, LookupError, AttributeError) as error:
-        # A model covers the usual arguments only, and is not written to turn each other one away politely.
+    except MISFITS as error:
         raise Unsupported("the reader has no model of this call with these arguments") from error

@@ -1,6 +1,15 @@
 """The registry's look-ups, with every library's table loaded."""
 
-from derive.reader.libraries import for_numpy, for_pandas, for_scipy, for_torch, standard  # noqa: F401
+from derive.reader.libraries import (  # noqa: F401
+    for_builtins,
+    for_numpy,
+    for_numpy_linalg,
+    for_pandas,
+    for_scipy,
+    for_stdlib,
+    for_torch,
+    for_torch_linalg,
+)
 from derive.reader.libraries.registry import attribute, builtin, call, exported, is_inert
 
 __all__ = ["attribute", "builtin", "call", "exported", "is_inert"]

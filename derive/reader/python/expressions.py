@@ -7,7 +7,7 @@ from typing import Any
 
 from derive.reader.arrays.array import number
 from derive.reader.arrays.values import Each, resolved
-from derive.reader.errors import Raised, Stop, Unsupported
+from derive.reader.errors import MISFITS, Raised, Stop, Unsupported
 from derive.reader.libraries.tables import attribute, builtin, call
 from derive.reader.loops.sums import collect
 from derive.reader.python import operators
@@ -46,6 +46,8 @@ def visit(node: Any, scope: Scope, action: Callable[[Any, Scope], Any]) -> Any:
         if stop.line is None:
             stop.at(node.lineno, str(Place(node)))
         raise
+    except MISFITS as error:
+        raise Unsupported("the reader has no model of this use").at(node.lineno, str(Place(node))) from error
     finally:
         run.place = outer
 
@@ -105,6 +107,8 @@ def _value(node: ast.expr, scope: Scope) -> Any:
             return list(_comprehend(element, clauses, scope))
         case ast.GeneratorExp(element, clauses):
             return Stream(_comprehend(element, clauses, scope))
+        case ast.SetComp(element, clauses):
+            return call(builtin("set"), [list(_comprehend(element, clauses, scope))], {})
         case ast.DictComp(label, element, clauses):
             pair = ast.copy_location(ast.Tuple([label, element], ast.Load()), node)
             return call(builtin("dict"), [list(_comprehend(pair, clauses, scope))], {})

@@ -128,6 +128,10 @@ class Record(tuple[Any, ...]):
         record.fields = tuple(values)
         return record
 
+    @classmethod
+    def of(cls, fields: str, values: Iterable[Any]) -> Record:
+        return cls(**dict(zip(fields.split(), values, strict=True)))
+
 
 @dataclass(eq=False)
 class Class(Holder):

@@ -6,7 +6,7 @@ from derive.reader.arrays import operations, products, shapes
 from derive.reader.arrays.array import Array, require_room, unwrap, wrap
 from derive.reader.arrays.values import axis_of_items
 from derive.reader.entries import branches
-from derive.reader.entries.scalars import is_symbolic
+from derive.reader.entries.scalars import is_symbolic, require_value
 from derive.reader.entries.sizes import is_fixed, linear
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.dtypes import dtype_name
@@ -63,7 +63,10 @@ def binary(sign: str, left: Any, right: Any) -> Any:
         raise Unsupported(
             f"the operator {sign} is not read" + ("; a power is written **" if sign == "^" else "")
         )
-    return unwrap(operations.arithmetic(sign, a, b))
+    result = operations.arithmetic(sign, a, b)
+    if sign == "/" and result.library == "python":  # unlike NumPy, Python raises on a zero divisor
+        require_value(result.item())
+    return unwrap(result)
 
 
 def in_place(sign: str, target: Any, value: Any) -> Any:
@@ -82,16 +85,7 @@ def in_place(sign: str, target: Any, value: Any) -> Any:
         return result
     if sign == "@" or target.library == "pandas":
         raise Unsupported("libraries differ in whether this changes the array itself")
-    return update(target, result)
-
-
-def update(target: Array, result: Array) -> Array:
-    if result.is_float and not target.is_float:
-        raise Raised("floats cannot be stored in place in an array of integers", "TypeError")
-    if result.ndim > target.ndim:
-        raise Raised("the result has more axes than the array that it updates")
-    target.write(result)
-    return target
+    return operations.update(target, result)
 
 
 def unary(sign: str, value: Any) -> Any:

@@ -26,8 +26,7 @@ def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> 
     for reading in readings:
         results = [probe(replace(reading, library=library), deadline) for library in libraries]
         if fitting := [result for result in results if isinstance(result, Reading)]:
-            _require_agreement(fitting, deadline)
-            return fitting[0]
+            return _agreed(fitting, deadline)
         stops += [result for result in results if isinstance(result, Stop)]
         # Code for vectors may fail in any way on a matrix. Otherwise an unread call leaves the shapes open.
         unread = reading.problem.predictors != "p" and all(isinstance(r, Unsupported) for r in results)
@@ -89,9 +88,12 @@ def _sample(reading: Reading, width: int, deadline: float) -> tuple[list[Cell] |
     )
 
 
-def _require_agreement(readings: list[Reading], deadline: float) -> None:
+def _agreed(readings: list[Reading], deadline: float) -> Reading:
+    """The first of several libraries' readings, if they all give one result."""
+    if any(reading.library == "list" for reading in readings):  # plain Python is not written for tensors
+        readings = [reading for reading in readings if reading.library != "torch"]
     if len(readings) == 1:
-        return
+        return readings[0]
     first, *others = (_sample(reading, reading.problem.widths[0], deadline)[0] for reading in readings)
     for reading, got in zip(readings[1:], others, strict=True):
         if isinstance(got, list) and isinstance(first, list) and got != first and not same_values(got, first):
@@ -99,3 +101,4 @@ def _require_agreement(readings: list[Reading], deadline: float) -> None:
                 f"it gives one result for {LIBRARIES[readings[0].library]} and another for "
                 f"{LIBRARIES[reading.library]}; annotate x and y, or say which with --inputs"
             )
+    return readings[0]

@@ -146,8 +146,10 @@ def _class(node: ast.ClassDef, scope: Scope) -> Class:
     for base in (evaluate(base, scope) for base in node.bases):
         if base == External("typing.NamedTuple"):
             result.kind = "namedtuple"
+        elif isinstance(base, Class) and base.kind == "plain" and len(node.bases) == 1:
+            result.attributes = base.attributes | result.attributes
         elif not (isinstance(base, External) and base.name in PLAIN_BASES):
-            raise Unsupported("inheritance is not read")
+            raise Unsupported("this base class is not read")
     if node.keywords or HOOKS & inner.names.keys():
         raise Unsupported("a class that changes how objects are made or looked into is not read")
     return result

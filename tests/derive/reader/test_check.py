@@ -1,6 +1,7 @@
 import json
 import re
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +116,7 @@ def test_the_second_source_as_written(shared, checked):
         ("if np.var(x) < 1e-9: return 0.0", "proved", "`np.var(x) < 1e-09` on line 3 is false"),
         ("assert len(x) >= 5", "proved", "`len(x) >= 5` on line 3 is true"),
         ("if x.sum() < 0: return None", "proved", "`x.sum() < 0` on line 3 is false"),
+        ("unused = 1 / float(x.sum())", "proved", "sum(x) ≠ 0"),
         ("if np.var(x) < 0.1: return 0.0", "refuted", None),
         ("if x.mean() == 0: return 0.0", "refuted", None),
         ("if len(x) > 20: x = x + np.arange(len(x))", "refuted", None),
@@ -287,3 +289,17 @@ def test_json(capsys):
     main(["check", "2*Sxy/Sxx", "--is", "slope", "--json"])
     report = json.loads(capsys.readouterr().out)
     assert (report["status"], report["counterexample"]["discrepancy"]) == ("refuted", "slope × 2")
+
+
+def test_methods():
+    path = Path(__file__).with_name("corpus") / "loops_and_layouts.py"
+    assert check(f"{path}:Slope.fit", "slope")
+
+    class Model:
+        def __init__(self, ddof):
+            self.ddof = ddof
+
+        def slope(self, x, y):
+            return np.cov(x, y)[0, 1] / np.var(x, ddof=self.ddof)
+
+    assert [check(Model(ddof).slope, "slope").status for ddof in (0, 1)] == ["refuted", "proved"]
