@@ -3,18 +3,34 @@
 from derive.codegen.program import lower
 from derive.codegen.request import Model
 from derive.codegen.scalars import infix, step
-from derive.forms import Form, Formula, welford
-from derive.forms.steps import ACCUMULATE, ELIMINATE, MERGE, QUOTIENT
+from derive.forms import Form, welford
+from derive.forms.steps import ELIMINATE, PRODUCT, QUOTIENT
 
-TERMS = "${FIT}_TERMS"
-HELPER = """
-/* {summary} */
-static inline void ${{fit}}_{name}({parameters})
+TERMS, PREDICTORS = "${FIT}_TERMS", "${FIT}_PREDICTORS"
+PAIR = ("j", "k"), [("j", "k")]
+# Where the loops keep each variable of Welford's steps.
+PLACES = {
+    "j": "row[j]",
+    "k": "row[k]",
+    "delta_j": "delta[j]",
+    "gap_j": "gap[j]",
+    "gap_k": "gap[k]",
+    "mean_j": "state->mean[j]",
+    "new_mean_k": "state->mean[k]",
+    "left_mean_j": "state->mean[j]",
+    "left_s_jk": "state->s[j][k]",
+    "right_mean_j": "right.mean[j]",
+    "right_s_jk": "right.s[j][k]",
+}
+
+MOVE_COLUMNS = f"""\
+for (int j = 0; j < {TERMS}; j++) right.mean[j] += right.origin_x[j] - state->origin_x[j];
+right.mean[{TERMS}] += right.origin_y - state->origin_y;"""
+
+MOVE_POWERS = f"""
+/* Measure the same rows from another origin. */
+static inline void ${{fit}}_move(${{fit}}_state *state, $real origin_x, $real origin_y)
 {{
-{body}
-}}
-"""
-MOVE_POWERS = f"""\
     /* By the binomial theorem, in passes that each add gap times a power to the next power up. */
     const $real gap = state->origin_x - origin_x;
     for (int pass = 0; pass < {TERMS}; pass++) {{
@@ -27,13 +43,64 @@ MOVE_POWERS = f"""\
     }}
     state->mean[{TERMS}] += state->origin_y - origin_y;
     state->origin_x = origin_x;
-    state->origin_y = origin_y;"""
+    state->origin_y = origin_y;
+}}
+"""
 
-ELIMINATION = f"""
-/* Eliminate one column at a time (LDL'). Each pivot is what the earlier columns leave of a sum of squares. */
-$real s[{TERMS}][{TERMS} + 1];
+EXPAND_POWERS = f"""
+
+/* So far the powers are of x - origin. Horner's scheme turns them into powers of x. */
+for (int pass = 0; pass < {TERMS}; pass++)
+    for (int j = {TERMS} - 1; j >= pass; j--)
+        model->params[j] -= state->origin_x * model->params[j + 1];"""
+
+
+def blocks(form: Form, model: Model) -> dict[str, str]:
+    """What goes into each gap of the frame."""
+    is_centred = bool(form.steps)
+    constants = [
+        *[f"{PREDICTORS} = {model.predictors},"] * (model.predictors != 1),
+        f"${{FIT}}_PARAMS = {model.terms + model.intercept},",
+        f"{TERMS} = {model.terms + (model.intercept and not is_centred)} /* columns besides y */",
+    ]
+    return {"constants": "\n".join(constants)} | (_centred(model) if is_centred else _raw(model))
+
+
+def _terms(model: Model, is_centred: bool) -> str:
+    """The helper that lays out the columns of one row."""
+    first = int(model.intercept and not is_centred)
+    body = ["row[0] = 1;"] * first
+    names = ("x", "origin_x")[: 1 + is_centred]
+    if model.predictors == 1:
+        parameters = [f"$real {name}" for name in names]
+        body.append(f"row[{first}] = {' - '.join(names)};")
+        if model.degree > 1:
+            body.append(f"for (int j = {first + 1}; j < {TERMS}; j++) row[j] = row[j - 1] * row[{first}];")
+    else:
+        parameters = [f"const $real {name}[{PREDICTORS}]" for name in names]
+        value = " - ".join(f"{name}[j]" for name in names)
+        body.append(f"for (int j = 0; j < {PREDICTORS}; j++) row[j{' + 1' * first}] = {value};")
+    statements = "".join(f"    {line}\n" for line in body)
+    return f"""
+/* The columns that x gives one row{", measured from the origin" * is_centred}. */
+static inline void ${{fit}}_terms($real row[{TERMS}], {", ".join(parameters)})
+{{
+{statements}}}
+"""
+
+
+def _each_pair(statement: str, start: str = "j") -> str:
+    return f"""\
 for (int j = 0; j < {TERMS}; j++)
-    for (int k = j; k <= {TERMS}; k++) s[j][k] = state->s[j][k];
+    for (int k = {start}; k <= {TERMS}; k++)
+        {statement};"""
+
+
+def _elimination(solved: str) -> str:
+    return f"""
+/* Eliminate column by column (LDL'). A pivot is what the earlier columns leave of a sum of squares. */
+$real s[{TERMS}][{TERMS} + 1];
+{_each_pair("s[j][k] = state->s[j][k]")}
 for (int i = 0; i < {TERMS}; i++) {{
     if (!(s[i][i] > $tolerance * state->s[i][i])) return ${{FIT}}_DEGENERATE;
     for (int j = i + 1; j < {TERMS}; j++) {{
@@ -45,71 +112,24 @@ for (int i = 0; i < {TERMS}; i++) {{
 /* Substitute back: b_j = (s_jy - sum of s_jk b_k over the later k) / s_jj. */
 for (int j = {TERMS} - 1; j >= 0; j--) {{
     $real rest = s[j][{TERMS}];
-    for (int k = j + 1; k < {TERMS}; k++) rest = {step(ELIMINATE, "rest", "s[j][k]", "model->SOLVED[k]")};
-    model->SOLVED[j] = {step(QUOTIENT, "rest", "s[j][j]")};
+    for (int k = j + 1; k < {TERMS}; k++) rest = {step(ELIMINATE, "rest", "s[j][k]", f"{solved}[k]")};
+    {solved}[j] = {step(QUOTIENT, "rest", "s[j][j]")};
 }}
 """
 
-EXPAND_POWERS = f"""
-/* So far the powers are of x - origin. Horner's scheme turns them into powers of x. */
-for (int pass = 0; pass < {TERMS}; pass++)
-    for (int j = {TERMS} - 1; j >= pass; j--) model->params[j] -= state->origin_x * model->params[j + 1];"""
-
-
-def blocks(form: Form, model: Model) -> dict[str, str]:
-    """What goes into each gap of the frame."""
-    is_centred = bool(form.steps)
-    constants = [
-        f"${{FIT}}_PARAMS = {model.terms + model.intercept},",
-        f"{TERMS} = {model.terms + (model.intercept and not is_centred)} /* columns besides y */",
-    ]
-    if model.predictors != 1:
-        constants.insert(0, f"${{FIT}}_PREDICTORS = {model.predictors},")
-    return {"constants": "\n".join(constants)} | (_centred(model) if is_centred else _raw(model))
-
-
-def _terms(model: Model, is_centred: bool) -> str:
-    """The helper that lays out the columns of one row."""
-    first = int(model.intercept and not is_centred)
-    body = ["row[0] = 1;"] * first
-    if model.predictors == 1:
-        parameters = "$real x" + ", $real origin_x" * is_centred
-        body.append(f"row[{first}] = x{' - origin_x' * is_centred};")
-        if model.degree > 1:
-            body.append(f"for (int j = {first + 1}; j < {TERMS}; j++) row[j] = row[j - 1] * row[{first}];")
-    else:
-        parameters = (
-            "const $real x[${FIT}_PREDICTORS]" + ", const $real origin_x[${FIT}_PREDICTORS]" * is_centred
-        )
-        place, value = "j" + " + 1" * first, "x[j]" + " - origin_x[j]" * is_centred
-        body.append(f"for (int j = 0; j < ${{FIT}}_PREDICTORS; j++) row[{place}] = {value};")
-    return HELPER.format(
-        summary=f"The columns that x gives one row{', measured from the origin' * is_centred}.",
-        name="terms",
-        parameters=f"$real row[{TERMS}], {parameters}",
-        body="\n".join(f"    {line}" for line in body),
-    )
-
-
-def _pairs(statement: str, start: str = "j") -> str:
-    return f"for (int j = 0; j < {TERMS}; j++)\n    for (int k = {start}; k <= {TERMS}; k++)\n        {statement};"
-
 
 def _raw(model: Model) -> dict[str, str]:
-    entry = "state->s[j][k]"
     return {
-        "state": f"$real s[{TERMS}][{TERMS} + 1]; /* the upper triangle of X'X, with X'y beside it */",
-        "model": "",
+        "sums": f"$real s[{TERMS}][{TERMS} + 1]; /* the upper triangle of X'X, with X'y beside it */",
         "helpers": _terms(model, is_centred=False),
         "update": f"""\
 $real row[{TERMS} + 1];
 ${{fit}}_terms(row, x);
 row[{TERMS}] = y;
-{_pairs(f"{entry} = {step(ACCUMULATE, entry, 'row[j]', 'row[k]')}")}
+{_each_pair(f"state->s[j][k] += {step(PRODUCT, 'row[j]', 'row[k]')}")}
 state->count += 1;""",
-        "merge": _pairs(f"{entry} = {step(MERGE, entry, 'other->s[j][k]')}")
-        + "\nstate->count += other->count;",
-        "solve": ELIMINATION.replace("SOLVED", "params"),
+        "merge": _each_pair("state->s[j][k] += other->s[j][k]") + "\nstate->count += other->count;",
+        "solve": _elimination("model->params"),
         "predict": f"""\
 $real row[{TERMS}], sum = 0;
 ${{fit}}_terms(row, x);
@@ -118,55 +138,28 @@ return sum;""",
     }
 
 
-def _recurrence(formula: Formula, spelling: dict[str, str]) -> dict[str, str]:
-    """The code of each named value of a recurrence on the columns j and k."""
-    return {name: infix(value, spelling) for name, value, _ in lower(formula).assignments}
-
-
 def _centred(model: Model) -> dict[str, str]:
-    is_curve, pair = model.degree > 1, (("j", "k"), [("j", "k")])
+    is_curve = model.degree > 1
     start = "0" if is_curve else "j"  # moving the origin of powers needs both triangles
-    kept = {"mean_j": "state->mean[j]", "s_jk": "state->s[j][k]"}
-    update = _recurrence(
-        welford.update(*pair),
-        kept | {"j": "row[j]", "k": "row[k]", "delta_j": "delta[j]", "new_mean_k": "state->mean[k]"},
-    )
-    merge = _recurrence(
-        welford.merge(*pair),
-        {f"left_{name}": place for name, place in kept.items()}
-        | {
-            "right_mean_j": "right.mean[j]",
-            "right_s_jk": "right.s[j][k]",
-            "gap_j": "gap[j]",
-            "gap_k": "gap[k]",
-        },
-    )
+    origin = "origin_x" if is_curve else f"origin_x[{TERMS}]"
+    centre = "state->mean[j]" if is_curve else "(state->origin_x[j] + state->mean[j])"
+    update = {name: value for name, value, _ in lower(welford.update(*PAIR)).assignments}
+    merge = {name: infix(value, PLACES) for name, value, _ in lower(welford.merge(*PAIR)).assignments}
 
     def copy_origin(target: str, source: str) -> str:
         if is_curve:
             return f"{target}->origin_x = {source};"
         return f"for (int j = 0; j < {TERMS}; j++) {target}->origin_x[j] = {source}[j];"
 
-    origin = "origin_x" if is_curve else f"origin_x[{TERMS}]"
-    helpers = _terms(model, is_centred=True)
-    move = f"""\
-for (int j = 0; j < {TERMS}; j++) right.mean[j] += right.origin_x[j] - state->origin_x[j];
-right.mean[{TERMS}] += right.origin_y - state->origin_y;"""
-    if is_curve:
-        move = "${fit}_move(&right, state->origin_x, state->origin_y);"
-        parameters = "${fit}_state *state, $real origin_x, $real origin_y"
-        summary = "Measure the same rows from another origin."
-        helpers += HELPER.format(summary=summary, name="move", parameters=parameters, body=MOVE_POWERS)
-    centre = "state->mean[j]" if is_curve else "(state->origin_x[j] + state->mean[j])"
     return {
-        "state": f"""\
-$real {origin}, origin_y; /* the first row, from which every row is measured */
+        "origin": f"$real {origin}, origin_y; /* the first row, from which every row is measured */",
+        "sums": f"""\
 $real mean[{TERMS} + 1]; /* of each column so measured, with y last */
-$real s[{TERMS}][{TERMS} + 1]; /* sum of (column j - mean j)(column k - mean k){", for k >= j" * (not is_curve)} */""",
+$real s[{TERMS}][{TERMS} + 1]; /* sum of (column j - mean j)(column k - mean k), for k >= {start} */""",
         "model": f"""\
-$real {origin}, mean[{TERMS}], mean_y; /* the centre, as in the state */
+$real {origin}, mean[{TERMS}], mean_y; /* the centre of the data */
 $real slopes[{TERMS}]; /* of the columns about that centre */""",
-        "helpers": helpers,
+        "helpers": _terms(model, is_centred=True) + MOVE_POWERS * is_curve,
         "update": f"""\
 if (state->count == 0) {{
     {copy_origin("state", "x")}
@@ -180,10 +173,10 @@ row[{TERMS}] = y - state->origin_y;
 state->count += 1;
 const $real new_count = ($real)state->count;
 for (int j = 0; j <= {TERMS}; j++) {{
-    delta[j] = {update["delta_j"]};
-    state->mean[j] = {update["new_mean_j"]};
+    delta[j] = {infix(update["delta_j"], PLACES)};
+    state->mean[j] += {infix(update["new_mean_j"].args[1], PLACES)};
 }}
-{_pairs(f"state->s[j][k] = {update['new_s_jk']}", start)}""",
+{_each_pair(f"state->s[j][k] += {infix(update['new_s_jk'].args[1], PLACES)}", start)}""",
         "merge": f"""\
 if (other->count == 0) return;
 if (state->count == 0) {{
@@ -192,7 +185,7 @@ if (state->count == 0) {{
 }}
 /* The other rows, measured from this origin. */
 ${{fit}}_state right = *other;
-{move}
+{"${fit}_move(&right, state->origin_x, state->origin_y);" if is_curve else MOVE_COLUMNS}
 
 /* The spread of the whole is the spread within each part, plus that between their means. */
 const $real left_count = ($real)state->count, right_count = ($real)right.count;
@@ -204,9 +197,9 @@ for (int j = 0; j <= {TERMS}; j++) {{
     gap[j] = {merge["gap_j"]};
     state->mean[j] = {merge["mean_j"]};
 }}
-{_pairs(f"state->s[j][k] = {merge['s_jk']}", start)}
+{_each_pair(f"state->s[j][k] = {merge['s_jk']}", start)}
 state->count += right.count;""",
-        "solve": f"""{ELIMINATION.replace("SOLVED", "slopes")}
+        "solve": f"""{_elimination("model->slopes")}
 /* The fit passes through the means: b_0 = mean y - sum of b_j mean j. */
 {copy_origin("model", "state->origin_x")}
 model->mean_y = state->origin_y + state->mean[{TERMS}];

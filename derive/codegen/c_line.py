@@ -1,13 +1,11 @@
 """The statements of a straight line in C: each is one assignment of a form's program."""
 
 from derive.codegen.program import Program, lower
-from derive.codegen.scalars import SUMS, from_sums, infix, minuend, step
+from derive.codegen.scalars import SUMS, from_sums, infix, minuend
 from derive.forms import Form, lines, welford
-from derive.forms.steps import MERGE
 
 FIELDS = ("mean_x", "mean_y", "s_xx", "s_xy")
-WELFORD_STATE = """\
-$real origin_x, origin_y; /* the first row, from which every row is measured */
+WELFORD_SUMS = """\
 $real mean_x, mean_y;     /* the means, less the origin */
 $real s_xx, s_xy;         /* sum of (x - mean x)^2, and of (x - mean x)(y - mean y) */"""
 
@@ -61,25 +59,36 @@ def _declare(program: Program, spelling: dict[str, str]) -> list[str]:
     return [f"const $real {name} = {infix(value, spelling)};" for name, value, _ in program.assignments]
 
 
-def _advance(program: Program, spelling: dict[str, str]) -> str:
-    stores = zip(FIELDS, program.outputs[1:], strict=True)
-    return "\n".join(
-        [*_declare(program, spelling), *(f"state->{field} = {infix(e)};" for field, e in stores)]
+def _update(kept: dict[str, str]) -> str:
+    """In place, which is safe because each old mean is last read for its own delta."""
+    spelling = (
+        kept | {f"new_{field}": place for field, place in kept.items()} | {"count": "($real)state->count"}
     )
+    program = lower(welford.update())
+    return "\n".join(
+        f"{spelling[name]} += {infix(value.args[1], spelling)};" if name in spelling else declaration
+        for (name, value, _), declaration in zip(
+            program.assignments, _declare(program, spelling), strict=True
+        )
+    )
+
+
+def _merge(kept: dict[str, str]) -> str:
+    spelling = {f"left_{field}": place for field, place in kept.items()}
+    spelling |= {f"right_{field}": f"other->{field}" for field in FIELDS[2:]}
+    stores = (f"{place} = {field};" for field, place in kept.items())
+    return "\n".join([*_declare(lower(welford.merge()), spelling), *stores])
 
 
 def _welford() -> dict[str, str]:
     kept = {field: f"state->{field}" for field in FIELDS}
-    parts = {f"left_{field}": place for field, place in kept.items()}
-    parts |= {f"right_{field}": f"other->{field}" for field in FIELDS[2:]}
     finish = _declare(lower(lines.FINISH), {field: kept[field] for field in FIELDS[2:]})
     return {
-        "state": WELFORD_STATE,
+        "origin": "$real origin_x, origin_y; /* the first row, from which every row is measured */",
+        "sums": WELFORD_SUMS,
         "model": "$real origin_x, mean_x;   /* their sum is the mean of x */\n$real mean_y;",
-        "update": WELFORD_UPDATE.format(
-            _advance(lower(welford.update()), kept | {"count": "($real)state->count"})
-        ),
-        "merge": WELFORD_MERGE.format(_advance(lower(welford.merge()), parts)),
+        "update": WELFORD_UPDATE.format(_update(kept)),
+        "merge": WELFORD_MERGE.format(_merge(kept)),
         "solve": WELFORD_SOLVE.format("\n".join(finish)),
         "predict": "/* From the centre: the intercept can be too large to hold the digits that matter. */\n"
         "return model->mean_y + model->params[1] * ((x - model->origin_x) - model->mean_x);",
@@ -96,9 +105,9 @@ def _raw_sums(form: Form) -> dict[str, str]:
             scale = infix(minuend(value), kept)
             solve.append(f"if (!({name} > $tolerance * {scale})) return ${{FIT}}_DEGENERATE;")
     results = zip(("params[0]", "params[1]", "mean_x", "mean_y"), program.outputs, strict=True)
-    added = [f"{kept[name]} = {step(MERGE, kept[name], f'other->{name}')};" for name in SUMS]
+    added = [f"{kept[name]} += other->{name};" for name in SUMS]
     return {
-        "state": f"$real {', '.join(SUMS)};",
+        "sums": f"$real {', '.join(SUMS)};",
         "model": "$real mean_x, mean_y;",
         "update": "\n".join(
             [*(f"{kept[name]} += {term};" for name, term in SUMS.items()), "state->count += 1;"]

@@ -10,12 +10,12 @@ from derive.forms.lines import RAW_SUMS
 from derive.theorems import about
 
 REALS = (
-    "Verified over the reals for every number of rows, which is not the same as correctly rounded: the "
-    "arithmetic rounds as usual. `derive verify` reads this text and proves it again."
+    "This text is verified over the reals for every number of rows, and `derive verify` proves it again. "
+    "That is not the same as correctly rounded: the arithmetic rounds as usual."
 )
 SHIFTED = (
-    "The rows are measured from an origin inside the data, so values far from zero, such as timestamps, cost "
-    "no digits. The intercept is then a difference of large numbers, which makes poor predictions."
+    "Predictions made from the intercept lose digits when x is far from zero, as timestamps are. The fit "
+    "itself does not, because it measures the rows from an origin inside the data."
 )
 NEARLY_COLLINEAR = (
     "Elimination squares the condition number of the centred columns, so nearly collinear ones, and high "
@@ -49,15 +49,6 @@ def choose(request: Request) -> Form:
     return form
 
 
-def condition(model: Model) -> str:
-    if model.degree > 1:
-        values = f"{model.degree + 1} values" if model.intercept else f"{model.degree} values besides 0"
-        return f"x takes at least {values}"
-    if model.predictors == 1:
-        return "x is not constant" if model.intercept else "x is not all zero"
-    return f"the columns of x{' and a column of ones' if model.intercept else ''} are independent"
-
-
 def theorems(form: Form, request: Request, model: Model) -> list[str]:
     if form.name == "normal":
         names = ["minimum", "unique"]
@@ -83,7 +74,7 @@ def header(form: Form, request: Request, model: Model, mark: str, *notes: str) -
         f"Least squares for {model}. {form.title}.",
         REALS,
         f"Theorems: {', '.join(theorems(form, request, model))} (see `derive show NAME`).\n"
-        f"Condition: {condition(model)}.",
+        f"Condition: {model.condition}.",
         f"Where it fails: {weakness}",
         *notes,
     ]

@@ -1,4 +1,4 @@
-"""A solver as one torch or NumPy module: a form's functions, behind a `fit` that checks and lays out the data."""
+"""A solver as one torch or NumPy module: a form's functions, behind a `fit` that lays out the data."""
 
 from derive.codegen.arrays import LIBRARIES, TORCH, Library, define
 from derive.codegen.catalogue import header
@@ -33,8 +33,8 @@ return {concatenate}(params, {axis}=-1)"""
 RAW_POWERS = "return coefficients({module}.stack([x**k for k in range({first}, DEGREE + 1)], {axis}=-1), y)"
 WITH_ONES = "return coefficients({concatenate}([{module}.ones_like(x[..., :1]), x], {axis}=-1), y)"
 UNTESTED = (
-    "The condition is not tested: without it the result is NaN, an error or meaningless. It needs no compiler "
-    "flags, and computes in {}."
+    "The condition is not tested: without it the result is NaN, an error or meaningless. It needs no "
+    "compiler flags, and computes in {}."
 )
 
 

@@ -22,7 +22,7 @@ def infix(e: Expr, spelling: Mapping[str, str] | None = None) -> str:
 
 def step(formula: Formula, *arguments: str) -> str:
     """A formula of one output, applied to these pieces of code."""
-    return infix(*formula.outputs, dict(zip(formula.inputs, arguments, strict=True)))
+    return infix(formula.outputs[0], dict(zip(formula.inputs, arguments, strict=True)))
 
 
 def from_sums(form: Form) -> tuple[Program, str]:

@@ -1,11 +1,13 @@
 """A solver as one SQL query: a chain of steps, each of which reads the one before."""
 
+from collections.abc import Iterator
 from itertools import combinations_with_replacement
 from math import comb
 from typing import NamedTuple
 
+from derive.algebra import scalar, symbols
 from derive.codegen.catalogue import header
-from derive.codegen.request import LINE, MAX_DEGREE, MAX_PREDICTORS, Request, unlike
+from derive.codegen.request import MAX_DEGREE, MAX_PREDICTORS, Model, Request, unlike
 from derive.codegen.scalars import SUMS, TOLERANCE, from_sums, infix, minuend, step
 from derive.forms import Form
 from derive.forms.steps import ELIMINATE, PRODUCT, QUOTIENT
@@ -37,7 +39,7 @@ def render(form: Form, request: Request) -> str:
     count = len(request.x_columns)
     xs = ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
     if request.is_shifted or form.takes != "line":
-        stages, results = _by_elimination(request, xs, keys, request.is_shifted)
+        stages, results = _by_elimination(request, xs, keys)
     else:
         stages, results = _by_formula(form, keys)
 
@@ -47,7 +49,7 @@ def render(form: Form, request: Request) -> str:
         items = [*stage.kept, *(f"{code} AS {name}" for name, code in stage.columns.items())]
         grouping = f"\n    GROUP BY {', '.join(keys)}" if stage.is_grouping and keys else ""
         is_grouped |= stage.is_grouping
-        name = unlike(stage.name, request.table)
+        name = unlike(stage.name, [request.table], request.dialect)
         # An engine that inlined these steps would copy each one into the next, exponentially often.
         materialized = "MATERIALIZED " if is_grouped and request.model.terms > 1 else ""
         parts.append(
@@ -76,7 +78,7 @@ def _reading(request: Request, xs: list[str], keys: tuple[str, ...]) -> list[Sta
     comment = "Cast first, because SQL divides integers as integers."
     if request.dialect == "sqlite":
         cast = f"CASE WHEN CAST({{0}} AS NUMERIC) = {{0}} THEN {cast} END"
-        comment += " Text that is no number, which SQLite casts to 0, is missing."
+        comment += " Text that is no number counts as missing."
     columns = {key: f"source.{quote(name)}" for key, name in zip(keys, request.by, strict=True)}
     names = dict(zip([*xs, "y"], [*request.x_columns, request.y], strict=True))
     columns |= {own: cast.format(f"source.{quote(name)}") for own, name in names.items()}
@@ -96,89 +98,86 @@ def _by_formula(form: Form, keys: tuple[str, ...]) -> tuple[list[Stage], list[st
     program, divisor = from_sums(form)
     sums = {"n": "COUNT(y)"} | {name: f"SUM({term})" for name, term in SUMS.items()}
     stages = [Stage("sums", "The raw sums of each group.", sums, keys, is_grouping=True)]
+    needed = symbols(*program.outputs[:2], *(value for _, value, _ in program.assignments))
     for name, value, _ in program.assignments:
         code, comment = infix(value), f"{name} = {infix(value)}"
         if name == divisor:
             code, comment = _guarded(code, infix(minuend(value))), f"{comment}, or NULL for a constant x"
-        if name in ("intercept", "slope", divisor) or any(
-            name in infix(v) for _, v, _ in program.assignments
-        ):
+        if scalar(name) in needed:
             stages.append(Stage(f"with_{name}", comment, {name: code}))
     return stages, ["intercept", "slope"]
 
 
-def _by_elimination(
-    request: Request, xs: list[str], keys: tuple[str, ...], is_centred: bool
-) -> tuple[list[Stage], list[str]]:
-    """Sums of products, then LDLᵀ. With an intercept the first pivot is n, and taking it out centres the sums."""
-    model, stages = request.model, []
-    centres = [f"centre_{name}" for name in (*xs, "y")] if is_centred else []
+def _by_elimination(request: Request, xs: list[str], keys: tuple[str, ...]) -> tuple[list[Stage], list[str]]:
+    """Sums of products, then LDLᵀ, then back substitution."""
+    model, centred = request.model, [*xs, "y"] * request.is_shifted
     terms = xs if model.degree == 1 else [f"x{k + 1}" for k in range(model.degree)]
-    if is_centred:
+    slopes = ["slope"] if model.terms == 1 else [f"b_{term}" for term in terms]
+    entry = {(a, b): f"sum_{a}{b}" for a, b in _pairs(terms)}
+    stages = [
+        *_summing(model, centred, terms, keys),
+        *_eliminating(entry, terms, model.intercept),
+        *_substituting(entry, terms, slopes),
+    ]
+    if not model.intercept:
+        return stages, slopes
+
+    def mean(name: str) -> str:
+        return f"(centre_{name} + sum_{name} / n)" if name in centred else f"(sum_{name} / n)"
+
+    level, results = mean("y"), ["intercept", *slopes]
+    for term, slope in zip(terms, slopes, strict=True):
+        level = step(ELIMINATE, level, slope, mean(term))
+    stages.append(Stage("with_intercept", "The fit passes through the means.", {"intercept": level}))
+    return stages, _in_powers_of_x(results) if centred and model.degree > 1 else results
+
+
+def _pairs(terms: list[str]) -> list[tuple[str, str]]:
+    return list(combinations_with_replacement([*terms, "y"], 2))[:-1]
+
+
+def _summing(model: Model, centred: list[str], terms: list[str], keys: tuple[str, ...]) -> Iterator[Stage]:
+    centres = {name: f"centre_{name}" for name in centred}
+    if centres:
         window = f"OVER (PARTITION BY {', '.join(keys)})" if keys else "OVER ()"
-        means = {f"centre_{name}": f"AVG({name}) {window}" for name in (*xs, "y")}
-        shifted = {name: f"{name} - centre_{name}" for name in (*xs, "y")}
-        stages.append(Stage("centres", "The means of each group, beside each of its rows.", means))
-        stages.append(Stage("shifted", "Measure every row from them.", shifted, (*keys, *centres)))
+        means = {centre: f"AVG({name}) {window}" for name, centre in centres.items()}
+        shifted = {name: f"{name} - {centre}" for name, centre in centres.items()}
+        yield Stage("centres", "The means of each group, beside each of its rows.", means)
+        yield Stage("shifted", "Measure every row from them.", shifted, (*keys, *means))
     if model.degree > 1:
-        stages.append(
-            Stage("powers", "The powers of x.", {t: " * ".join("x" * (k + 1)) for k, t in enumerate(terms)})
-        )
-
-    def pairs(start: int) -> list[tuple[str, str]]:
-        return list(combinations_with_replacement([*terms[start:], "y"], 2))[:-1]
-
-    sums = {"n": "COUNT(y)"} | {name: f"MIN({name})" for name in centres}
+        powers = {term: " * ".join(["x"] * (k + 1)) for k, term in enumerate(terms)}
+        yield Stage("powers", "The powers of x.", powers)
+    sums = {"n": "COUNT(y)"} | {centre: f"MIN({centre})" for centre in centres.values()}
     sums |= {f"sum_{a}": f"SUM({a})" for a in (*terms, "y") if model.intercept}
-    sums |= {f"sum_{a}{b}": f"SUM({step(PRODUCT, a, b)})" for a, b in pairs(0)}
-    stages.append(
-        Stage("sums", "The sums and the sums of products of each group.", sums, keys, is_grouping=True)
-    )
+    sums |= {f"sum_{a}{b}": f"SUM({step(PRODUCT, a, b)})" for a, b in _pairs(terms)}
+    yield Stage("sums", "The sums and the sums of products of each group.", sums, keys, is_grouping=True)
 
-    entry = {(a, b): f"sum_{a}{b}" for a, b in pairs(0)}
+
+def _eliminating(entry: dict[tuple[str, str], str], terms: list[str], intercept: bool) -> Iterator[Stage]:
+    """`entry` follows the newest name of each sum. With an intercept the first pivot is n, which centres."""
+    name, comment = "centred", "Centre the sums exactly: s_ab = sum_ab - sum_a / n * sum_b."
+    row, pivot = {a: f"sum_{a}" for a in (*terms, "y") if intercept}, "n"
+    if not intercept:
+        name, comment = "checked", "The first pivot."
     for k, term in enumerate(terms):
-        if k:
-            gone = terms[k - 1]
-            row, pivot = {a: entry[gone, a] for a in (*terms[k:], "y")}, f"pivot_{gone}"
-            stage = f"without_{gone}", f"Take out {gone}: s_ab - s_{gone}a / pivot · s_{gone}b."
-        else:
-            row, pivot = {a: f"sum_{a}" for a in (*terms, "y")}, "n"
-            stage = "centred", "Centre the sums: s_ab = sum_ab - sum_a / n · sum_b."
         columns = {}
-        for a, b in pairs(k):
-            code = entry[a, b]
-            if k or model.intercept:
-                code = step(ELIMINATE, code, step(QUOTIENT, row[a], pivot), row[b])
-            elif (a, b) != (term, term):
-                continue
+        for a, b in _pairs(terms[k:]) if row else [(term, term)]:
+            code = step(ELIMINATE, entry[a, b], step(QUOTIENT, row[a], pivot), row[b]) if row else entry[a, b]
             entry[a, b] = f"pivot_{term}" if a == b == term else f"s_{a}{b}" + f"_{k}" * (k > 0)
             columns[entry[a, b]] = _guarded(code, f"sum_{a}{b}") if a == b == term else code
-        name, comment = stage if k or model.intercept else ("checked", "The first pivot.")
-        stages.append(Stage(name, f"{comment} A pivot lost in rounding error is NULL.", columns))
+        yield Stage(name, f"{comment} A pivot that is lost in rounding error is NULL.", columns)
+        row, pivot = {a: entry[term, a] for a in (*terms[k + 1 :], "y")}, entry[term, term]
+        name, comment = f"without_{term}", f"Take out {term}: s_ab - s_{term}a / pivot * s_{term}b."
 
-    slopes = ["slope"] if model.terms == 1 else [f"b_{term}" for term in terms]
+
+def _substituting(entry: dict[tuple[str, str], str], terms: list[str], slopes: list[str]) -> Iterator[Stage]:
     for k, term in reversed(list(enumerate(terms))):
         rest = entry[term, "y"]
         for later, slope in zip(terms[k + 1 :], slopes[k + 1 :], strict=True):
             rest = step(ELIMINATE, rest, entry[term, later], slope)
         code = step(QUOTIENT, rest if term == terms[-1] else f"({rest})", entry[term, term])
-        comment = (
-            "slope = s_xy / s_xx" if model == LINE else f"Substitute back for the coefficient of {term}."
-        )
-        stages.append(Stage(f"with_{slopes[k]}", comment, {slopes[k]: code}))
-    if not model.intercept:
-        return stages, slopes
-
-    def mean(name: str) -> str:
-        is_moved = f"centre_{name}" in centres
-        return f"(centre_{name} + sum_{name} / n)" if is_moved else f"(sum_{name} / n)"
-
-    level = mean("y")
-    for term, slope in zip(terms, slopes, strict=True):
-        level = step(ELIMINATE, level, slope, mean(term))
-    stages.append(Stage("with_intercept", "The fit passes through the means.", {"intercept": level}))
-    results = ["intercept", *slopes]
-    return stages, _in_powers_of_x(results) if is_centred and model.degree > 1 else results
+        comment = f"Substitute back for the coefficient of {term}." if terms[1:] else "slope = s_xy / s_xx"
+        yield Stage(f"with_{slopes[k]}", comment, {slopes[k]: code})
 
 
 def _in_powers_of_x(coefficients: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from derive.atomic import atomic_write
 from derive.codegen import c, catalogue, python, sql
 from derive.codegen.request import Request, claimed
-from derive.reader.verify import LANGUAGES, MAX_BYTES, verify_text
+from derive.reader.verify import LANGUAGES, MAX_BYTES, SUFFIXES, verify_text
 
 RENDERERS = {"python": python.render, "c": c.render, "sql": sql.render}
 
@@ -36,9 +36,9 @@ def code(
 ) -> str:
     """The verified source of a solver in "torch", "numpy", "c" or "sql", also written to `output` if given.
 
-    Without a `form` it is a stable one. `name` and `dtype` are for C; `table` to `dialect` are for SQL. A file
-    is replaced only if it is as generated, or with `force`. Raises ValueError for a malformed request, and
-    NotImplementedError if the target has no such code.
+    Without a `form` it is a stable one. `name` and `dtype` are for C; `table` to `dialect` are for SQL. A
+    file is replaced only if it is as generated, or with `force`. Raises ValueError for a malformed request,
+    and NotImplementedError if the target has no such code.
     """
     path = None if output is None else Path(output)
     xs, keys = ((names,) if isinstance(names, str) else tuple(names) for names in (x, by))
@@ -59,6 +59,10 @@ def code(
         dialect,
         file_name,
     )
+    if path and (language := SUFFIXES.get(path.suffix.lower(), LANGUAGES[target])) != LANGUAGES[target]:
+        raise ValueError(
+            f"{path} would be read as {language}; give it the suffix of {LANGUAGES[target]} code"
+        )
     source = render(request)
     if path and not force:
         _check_replaceable(path)

@@ -12,6 +12,7 @@ from derive.reader.solvers.stages import Broken
 from derive.reader.verdict import Verdict
 
 MAX_BYTES = 200_000
+MAX_STEPS = 200_000
 SECONDS = 30  # of processor time; a generated file needs a few at most
 LANGUAGES = {"torch": "python", "numpy": "python", "c": "c", "sql": "sql"}
 SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".sql": "sql"}
@@ -20,8 +21,8 @@ SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".sql": "sql"}
 def verify(path: str | os.PathLike[str]) -> Verdict:
     """Read a solver as `derive code` writes them, edited or not, and prove it right for every number of rows.
 
-    The file is never run. Its header, if it has one, says which model it must fit. The verdict is true only if
-    proved. Raises ValueError or OSError if the file cannot be read.
+    The file is never run. Its header, if it has one, says which model it must fit. The verdict is true only
+    if proved. Raises ValueError or OSError if the file cannot be read.
     """
     path = Path(path)
     if not path.is_file():
@@ -49,7 +50,7 @@ def verify_text(source: str, language: str) -> Verdict:
     try:
         if claim and LANGUAGES[claim.target] != language:
             raise Broken(f"the header says {claim.target}, but the file's name says {language}")
-        with Run(time.process_time() + SECONDS):
+        with Run(time.process_time() + SECONDS, steps_left=MAX_STEPS):
             return prove(source, language, claim)
     except Broken as stop:
         return Verdict("refuted", f"this is not {what}", reason=str(stop))

@@ -79,8 +79,8 @@ class Expressions:
                 dim and (n := convert(self.value(dim, scope), "int")) > 0
             ):
                 return ArrayType(self._type_of(node.type, scope), n)
-            case c_ast.PtrDecl() if isinstance(target := self._type_of(node.type, scope), StructType):
-                return PointerType(target)
+            case c_ast.PtrDecl():
+                return PointerType(self._type_of(node.type, scope))
             case c_ast.Struct(decls=[*members]) if members and not any(m.bitsize for m in members):
                 struct: Scope = ChainMap()
                 for member in members:
@@ -136,8 +136,9 @@ class Expressions:
             case c_ast.UnaryOp(op="-"):
                 return arithmetic("-", 0, self.value(node.expr, scope))
             case c_ast.UnaryOp(op="&"):
-                target = self.locate(node.expr, scope)
-                return Variable(PointerType(target.type), target)  # type: ignore[arg-type]
+                if (target := self.locate(node.expr, scope)).is_const:
+                    raise Unsupported("a pointer to a constant is not read")
+                return Variable(PointerType(target.type), target)
             case c_ast.Cast():
                 return convert(self.value(node.expr, scope), self.type_of(node.to_type.type, scope))
             case c_ast.CompoundLiteral():
@@ -170,8 +171,8 @@ class Expressions:
 
 
 def _pointed_to(pointer: Variable) -> Variable:
-    if not isinstance(pointer.type, PointerType):
-        raise Unsupported("only a pointer to a struct can be followed")
+    if not isinstance(pointer.type, PointerType) or pointer.content is None:
+        raise Unsupported("this points to nothing")
     return pointer.content
 
 

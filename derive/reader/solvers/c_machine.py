@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pycparser import c_ast
 
-from derive.reader.errors import Stop, Unsupported
+from derive.reader.errors import OverBudget, Stop, Unsupported
 from derive.reader.run import current
 from derive.reader.solvers.c_expressions import Expressions, Scope, define, zeroed
 from derive.reader.solvers.c_text import place
@@ -15,6 +15,7 @@ from derive.reader.solvers.c_values import ArrayType, Number, PointerType, Type,
 from derive.reader.solvers.stages import Broken
 
 STEPS = {"p++": "+", "++": "+", "p--": "-", "--": "-"}
+MAX_TURNS = 1000
 
 
 class Return(Exception):
@@ -39,7 +40,7 @@ def at(node: c_ast.Node) -> Iterator[None]:
 
 
 class Machine(Expressions):
-    """A file's types, constants and functions. It has no variables of its own, so calls cannot affect each other."""
+    """A file's types, constants and functions. It has no variables, so nothing lasts from call to call."""
 
     def __init__(self, tree: c_ast.FileAST) -> None:
         self.names: Scope = ChainMap()
@@ -115,11 +116,7 @@ class Machine(Expressions):
             case c_ast.If():
                 self.execute(node.iftrue if self.holds(node.cond, scope) else node.iffalse, scope)
             case c_ast.For():
-                inner = scope.new_child()
-                self.execute(node.init, inner)
-                while self.holds(node.cond, inner):
-                    self.execute(node.stmt, inner)
-                    self.execute(node.next, inner)
+                self._loop(node, scope.new_child())
             case c_ast.Return():
                 raise Return(node.expr and self.value(node.expr, scope))
             case c_ast.FuncCall(name=c_ast.ID(name=name)) if isinstance(scope.get(name), Function):
@@ -128,6 +125,15 @@ class Machine(Expressions):
                 )
             case _:
                 raise Unsupported("this kind of statement is not read")
+
+    def _loop(self, node: c_ast.For, scope: Scope) -> None:
+        self.execute(node.init, scope)
+        for _ in range(MAX_TURNS + 1):
+            if not self.holds(node.cond, scope):
+                return
+            self.execute(node.stmt, scope)
+            self.execute(node.next, scope)
+        raise OverBudget(f"a loop of more than {MAX_TURNS} turns is not read")
 
     def _declare(self, node: c_ast.Decl, scope: Scope) -> None:
         kind = self.type_of(node.type, scope)

@@ -45,7 +45,7 @@ class CSolver:
     def _read_signatures(self) -> None:
         match {entry: [*(kind for _, kind in f.parameters), f.result] for entry, f in self.entry.items()}:
             case {
-                "solve": [PointerType(state), PointerType(model), "int"],
+                "solve": [PointerType(StructType() as state), PointerType(StructType() as model), "int"],
                 "update": [_, "real" | ArrayType("real") as x, "real", "void"],
                 "predict": [_, _, "real"],
             }:
@@ -199,10 +199,10 @@ class CSolver:
         status, model = self._solved(state)
         if status:
             raise Broken("solve does not report success on good data")
-        for k, guard in enumerate(tests.guards):
+        for k, place in enumerate(tests.places):
             self.machine.decide = _Tests(failing=k).decide
             if not self._solved(state)[0]:
-                raise Broken("solve reports success when this test fails").at(guard.line, guard.text)
+                raise Broken("solve reports success when this test fails").at(*place)
         before, passed = model.contents(), frozenset(tests.guards)
         params = [(value, passed) for value in self._parameters(model)]
         prediction = self._call("predict", model, self._x(self.moments.scalars("point")[:-1]))
@@ -217,19 +217,20 @@ class _Tests:
 
     def __init__(self, failing: int | None) -> None:
         self.failing = failing
+        self.places: list[tuple[int, str]] = []
         self.guards: list[Guard] = []
         self.finite: list[Expr] = []
 
     def decide(self, sign: str, left: Expr, right: Expr, node: c_ast.Node) -> bool:
-        if self.failing is not None and len(self.guards) > self.failing:
+        if self.failing is not None and len(self.places) > self.failing:
             raise Unsupported("solve goes on testing after a test has failed")
+        passes = len(self.places) != self.failing
+        self.places.append(c_text.place(node))
         if sign in ("==", "!="):
             if left.op != "sub" or left.args[0] is not left.args[1] or right is not number(0):
                 raise Unsupported("the only equality of real numbers that is read is `a - a != 0`")
             self.finite.append(left)
-            return sign == "=="
-        if sign in ("<", ">="):
-            left, right = right, left
-        passes = len(self.guards) != self.failing
-        self.guards.append(Guard(left, right, frozenset(self.guards), *c_text.place(node)))
-        return passes == (sign in (">", "<"))
+        else:
+            larger, smaller = (right, left) if sign in ("<", ">=") else (left, right)
+            self.guards.append(Guard(larger, smaller, frozenset(self.guards), *self.places[-1]))
+        return passes == (sign in (">", "<", "=="))

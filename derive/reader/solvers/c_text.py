@@ -18,7 +18,7 @@ def parse(source: str) -> c_ast.FileAST:
     code = COMMENT_OR_QUOTE.sub(_blanked, code)
     if (guarded := INCLUDE_GUARD.fullmatch(code)) and not re.search(rf"\b{guarded[1]}\b", guarded[2]):
         code = "\n" * code.count("\n", 0, guarded.start(2)) + guarded[2]
-    _refuse(re.search("#", code), "the only directives that are read are those of an include guard")
+    _refuse(re.search("#|%:", code), "the only directives that are read are those of an include guard")
     _refuse(FOREIGN.search(code), "this character or reserved name is not read")
     try:
         return c_parser.CParser().parse(code)

@@ -26,14 +26,14 @@ class StructType:
 
 
 class PointerType(NamedTuple):
-    target: StructType
+    target: Type
 
 
 Type = str | ArrayType | StructType | PointerType  # the plain types are "int", "count", "real" and "void"
 
 
 class Count(NamedTuple):
-    """An `unsigned long long` that counts rows, so it cannot overflow. It is `least`, or with `is_open` any more."""
+    """An `unsigned long long` that counts rows. It is `least`, or with `is_open` any number from there up."""
 
     value: Expr
     least: int
@@ -45,7 +45,7 @@ Number = int | Count | Expr
 
 @dataclass(eq=False)
 class Variable:
-    """`content` is a number or None, a list of variables, a dict of them, or the variable that is pointed to."""
+    """`content` is a number or None, a list or dict of variables, or the variable that is pointed to."""
 
     type: Type
     content: Any = None

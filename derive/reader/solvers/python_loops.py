@@ -1,7 +1,7 @@
 """The two loops whose arrays shrink as they go: Welford's merging in pairs, and Gram-Schmidt.
 
-The reader cannot follow them for every size. So the loop must be the one that the theorems' induction is about,
-up to the names in it, and each step that it calls is proved equal to that form's step.
+The reader cannot follow them for every size. So the loop must be the one that the theorems' induction is
+about, up to the names in it, and each step that it calls is proved equal to that form's step.
 """
 
 import ast
@@ -25,7 +25,7 @@ ARRIVES_AT = {"welford": ("covariance", "fit"), "gram-schmidt": ("normal", "coef
 
 
 def replace_by_theorems(scope: Scope, library: str) -> str | None:
-    """Put the closed formula that a known loop arrives at in its place. Returns a remark, if there was one."""
+    """Put the closed formula that a known loop arrives at in its place. Returns a remark if it did."""
     remark = None
     for form_name in LOOPS:
         closed_form, name = ARRIVES_AT[form_name]
@@ -47,7 +47,7 @@ def _module(form_name: str, library: str) -> Scope:
 
 
 def _renaming(known: Scope, name: str, function: Function) -> dict[str, str] | None:
-    """The one-to-one change of names that makes the known function this one, with libraries meaning the same."""
+    """The one-to-one change of names that makes the known function this one, if there is one."""
     pattern: Function = known.names[name]
     names: dict[str, str] = {}
 
@@ -57,7 +57,7 @@ def _renaming(known: Scope, name: str, function: Function) -> dict[str, str] | N
         if type(a) is not type(b) or not isinstance(a, ast.AST):
             return type(a) is type(b) and a == b
         if isinstance(a, ast.Name | ast.arg):
-            old, new = (getattr(node, "id", None) or node.arg for node in (a, b))
+            old, new = (node.id if isinstance(node, ast.Name) else node.arg for node in (a, b))
             return names.setdefault(old, new) == new
         return all(same(getattr(a, field), getattr(b, field)) for field in a._fields)
 
@@ -70,11 +70,11 @@ def _renaming(known: Scope, name: str, function: Function) -> dict[str, str] | N
         n.id for n in ast.walk(pattern.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     }
     own = stored | {parameter.arg for parameter in pattern.positional()}
-    for old, new in names.items():
-        meaning = known.names.get(old)
-        if old not in own and not isinstance(meaning, Function):
-            if function.scope.names.get(new) != meaning or (meaning is None and new != old):
-                return None
+    for old in names.keys() - own:  # a step, the library, or a builtin that the file must not redefine
+        new, meaning = names[old], known.names.get(old)
+        is_same = function.scope.names.get(new) == meaning and (meaning is not None or new == old)
+        if not (is_same or isinstance(meaning, Function)):
+            return None
     return names if len(set(names.values())) == len(names) and function.scope.parent is None else None
 
 

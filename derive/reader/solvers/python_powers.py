@@ -17,7 +17,7 @@ from derive.reader.solvers.stages import Broken, Sample, establish
 
 
 def prove_wrapper(scope: Scope, library: str, model: Model) -> tuple[Function, bool]:
-    """Prove `fit` right if the function that it calls is. Returns that function, and whether it must add ones."""
+    """Prove `fit` right if the function that it calls is. Returns that one, and whether it must add ones."""
     fit = scope.names["fit"]
     named = {node.id for node in ast.walk(fit.node) if isinstance(node, ast.Name)}
     called = [name for name in named if isinstance(scope.names.get(name), Function)]

@@ -1,17 +1,18 @@
-"""Proves a torch or NumPy solver: `fit` goes to the judge once for each way that its arguments can be laid out."""
+"""Proves a torch or NumPy solver: `fit` goes to the judge once for each layout of its arguments."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from derive.codegen.catalogue import choose, condition
+from derive.codegen.catalogue import choose
 from derive.codegen.request import MAX_DEGREE, Model, Request
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.judge import judge, stopped
 from derive.reader.problem import Problem
 from derive.reader.python import source as python_source
-from derive.reader.python.objects import Function, Scope, bound_names
+from derive.reader.python.expressions import evaluate
+from derive.reader.python.objects import External, Function, Scope, bound_names
 from derive.reader.python.readings import Reading, imports_of
 from derive.reader.python.statements import execute
 from derive.reader.solvers import python_loops, python_powers
@@ -20,16 +21,9 @@ from derive.reader.trials import Trials
 from derive.reader.verdict import Verdict
 
 TOP_LEVEL = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.Assign, ast.AnnAssign, ast.Expr)
-IN_ANNOTATIONS = (
-    ast.Name,
-    ast.Attribute,
-    ast.Subscript,
-    ast.Tuple,
-    ast.Constant,
-    ast.BinOp,
-    ast.BitOr,
-    ast.Load,
-)
+ARRAY_TYPES = (External("torch.Tensor"), External("numpy.ndarray"))
+Layout = tuple[int | Literal["p"] | None, bool]  # the columns of x, or None for a vector, and whether batched
+BUILTIN_TYPES = ("tuple", "list", "float", "int", "bool")
 
 
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
@@ -44,7 +38,7 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
         verdicts.append(_prove_model(scope, library, model, takes_columns=claim is not None))
         if verdicts[-1]:
             what = f"least squares for {model}, for all n, by fit in {library}, batched or not"
-            return Verdict("proved", what, (condition(model),), reason=loops)
+            return Verdict("proved", what, (model.condition,), reason=loops)
     return next((verdict for verdict in verdicts if verdict.status == "refuted"), verdicts[0])
 
 
@@ -52,20 +46,21 @@ def _load(source: str) -> tuple[Scope, str]:
     """Unlike `check`, this answers for the whole file, so every statement at the top must be read."""
     if ast.dump(tree := python_source.parse(source, "the file")) != _as_saved(source):
         raise Unsupported("the file declares an encoding under which it reads differently")
-    defined: set[str] = set()
-    for statement in tree.body:
-        stop: Stop | None = None
-        if again := defined & bound_names(statement):
-            stop = Broken(f"{min(again)} is defined twice")
-        elif not isinstance(statement, TOP_LEVEL) or not all(map(_is_inert, _annotations(statement))):
-            stop = Unsupported("only imports, constants and functions with plain annotations are read")
-        if stop:
-            raise stop.at(statement.lineno, ast.unparse(statement).partition("\n")[0][:80])
-        defined |= bound_names(statement)
     packages = {module.partition(".")[0] for node in ast.walk(tree) for module in imports_of(node)}
-    if (libraries := packages - {"__future__", "typing", "math"}) not in ({"torch"}, {"numpy"}):
+    if (libraries := packages - {"__future__", "math"}) not in ({"torch"}, {"numpy"}):
         raise Unsupported("the file must import either torch or NumPy, and no other package")
-    execute(tree.body, scope := Scope(names={"__name__": "module"}))
+    scope = Scope(names={"__name__": "module"})
+    for statement in tree.body:
+        place = statement.lineno, ast.unparse(statement).partition("\n")[0][:80]
+        if again := scope.names.keys() & bound_names(statement):
+            raise Broken(f"{min(again)} is defined twice").at(*place)
+        if not isinstance(statement, TOP_LEVEL) or not all(
+            _is_type(a, scope) for a in _annotations(statement)
+        ):
+            raise Unsupported("only imports, constants and functions annotated with arrays are read").at(
+                *place
+            )
+        execute([statement], scope)
     return scope, libraries.pop()
 
 
@@ -81,8 +76,17 @@ def _annotations(statement: ast.stmt) -> Iterator[Any]:
         yield from filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None)))
 
 
-def _is_inert(annotation: ast.expr) -> bool:
-    return all(isinstance(node, IN_ANNOTATIONS) for node in ast.walk(annotation))
+def _is_type(annotation: ast.expr, scope: Scope) -> bool:
+    """Python evaluates annotations when it imports the file, and the interpreter does not."""
+    match annotation:
+        case ast.Constant():
+            return True
+        case ast.Name(name) if name not in scope.names:
+            return name in BUILTIN_TYPES
+        case ast.Subscript(ast.Name("tuple" | "list") as container, items):
+            parts = items.elts if isinstance(items, ast.Tuple) else [items]
+            return all(_is_type(part, scope) for part in (container, *parts))
+    return isinstance(annotation, ast.Name | ast.Attribute) and evaluate(annotation, scope) in ARRAY_TYPES
 
 
 def _models(claim: Request | None) -> list[Model]:
@@ -96,7 +100,7 @@ def _models(claim: Request | None) -> list[Model]:
 def _prove_model(scope: Scope, library: str, model: Model, takes_columns: bool) -> Verdict:
     fit = scope.names["fit"]
     if model.degree == 1:
-        layouts = [(None, False), ("p", False), ("p", True)]
+        layouts: list[Layout] = [(None, False), ("p", False), ("p", True)]
         if model.predictors == 1:
             layouts = [
                 (width, batched) for width in (None, 1)[: 1 + takes_columns] for batched in (False, True)
@@ -115,7 +119,7 @@ def _target(adds_ones: bool) -> str:
     return "params" if adds_ones else "coefficients"
 
 
-def _prove_layouts(function: Function, library: str, adds_ones: bool, layouts: list[Any]) -> Verdict:
+def _prove_layouts(function: Function, library: str, adds_ones: bool, layouts: list[Layout]) -> Verdict:
     for width, batched in layouts:
         problem = Problem((_target(adds_ones),), width, adds_ones=adds_ones)
         reading = Reading(function, problem.targets, ("x", "y"), problem, library, batched=batched)

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from derive import algebra
 from derive.algebra import Expr
-from derive.codegen.catalogue import condition
 from derive.codegen.request import MAX_DEGREE, MAX_PREDICTORS, Model, Request
 from derive.reader.arrays.array import Array, number
 from derive.reader.errors import Raised, Stop, Unsupported
@@ -51,7 +50,7 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
             stops.append(stop)
         else:
             what = f"least squares for {moments.model}, for all n, by {solver.subject}"
-            return Verdict("proved", what, (condition(moments.model),), extra)
+            return Verdict("proved", what, (moments.model.condition,), extra)
     model = readings[0].model
     if not isinstance(stops[0], Broken) and (example := _trials(solver, model).counterexample()):
         return Verdict("refuted", f"this is not least squares for {model}", counterexample=example)

@@ -1,6 +1,6 @@
 """The last stage in C and in SQL: from moments, past the tests for degenerate data, to the parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
@@ -41,58 +41,50 @@ class Solver:
 def prove_solution(solver: Solver, moments: Moments) -> tuple[str, ...]:
     """Prove that the solver declines (nearly) dependent columns only, and otherwise gives least squares.
 
-    Returns the extra conditions.
+    Each claim may assume only that the pivots tested before it are not zero. Returns the extra conditions.
     """
     factors = {symbol: moments.factored(role) for symbol, role in solver.roles.items()}
-
-    def factored(*values: Expr) -> tuple[Expr, ...]:
-        return substitute(vstack(*values), factors).args
-
+    samples = [Sample(map(moments.factored, moments.roles()), seed) for seed in (0, 1)]
     stages: dict[frozenset[Expr], list[tuple[Fact, str]]] = {}
     tested: dict[Guard, Expr] = {}
 
     def claim(fact: Fact, words: str, passed: frozenset[Guard]) -> None:
-        stages.setdefault(frozenset(tested[guard] for guard in passed), []).append((fact, words))
+        pivots = frozenset(tested[guard] for guard in passed)
+        stages.setdefault(pivots, []).append((fact._replace(term=substitute(fact.term, factors)), words))
 
-    tolerances = [Fraction(0)]
-    sides = factored(number(0), *(side for guard in solver.guards for side in (guard.left, guard.right)))[1:]
-    samples = [Sample([*sides, *map(moments.factored, moments.roles())], seed) for seed in (0, 1)]
-    for guard, left, right in zip(solver.guards, sides[::2], sides[1::2], strict=True):
+    largest = Fraction(0)
+    for guard in solver.guards:
         try:
+            left, right = (substitute(side, factors) for side in (guard.left, guard.right))
             tested[guard], tolerance, *meant = _meaning(left, right, moments, samples)
             _check_tolerance(tolerance, solver.dtype, is_exact=guard.left in factors)
         except Stop as stop:
             raise stop.at(guard.line, guard.text) from None
-        tolerances.append(tolerance)
+        largest = max(largest, tolerance)
         claim(equal(vstack(left, right), vstack(*meant)), f"line {guard.line} tests a pivot", guard.after)
-    divisors = dict.fromkeys(solver.divisors)
-    for (_, passed), divisor in zip(
-        divisors, factored(number(0), *(d for d, _ in divisors))[1:], strict=True
-    ):
+    for divisor, passed in dict.fromkeys(solver.divisors):
         claim(nonzero(divisor), "every divisor is NULL or else not zero", passed)
-
-    for _, passed in solver.params:
-        if set(moments.pivots) - {tested[guard] for guard in passed}:
-            raise Broken("it gives parameters for degenerate data: a pivot is not tested before it is used")
-    point, passed = moments.scalars("point")[:-1], frozenset(solver.guards)
-    row = [number(1)] * moments.model.intercept + moments.terms(point)
-    if len(row) != len(solver.params):
-        raise Broken(f"it gives {len(solver.params)} parameters, not {len(row)}")
-    curve = Expr("plus", *(value * term for (value, _), term in zip(solver.params, row, strict=True)))
-    claim(equal(*factored(curve), moments.fitted(point)), "the parameters are those of least squares", passed)
-    if solver.prediction is not None:
-        claim(
-            equal(*factored(solver.prediction), moments.fitted(point)),
-            "predict gives the fitted value",
-            passed,
-        )
-    for value in factored(number(0), *solver.finite)[1:]:
-        claim(equal(value, value), "what is tested for NaN has a value", passed)
+    if any(set(moments.pivots) - {tested[guard] for guard in passed} for _, passed in solver.params):
+        raise Broken("it gives parameters for degenerate data: a pivot is not tested before it is used")
+    for fact, words in _results(solver, moments):
+        claim(fact, words, frozenset(solver.guards))
 
     for pivots, claims in stages.items():
         establish(claims, [nonzero(pivot) for pivot in moments.pivots if pivot in pivots])
-    share = f"each pivot keeps more than {float(max(tolerances)):g} of its column's sum of squares"
-    return (f"{share}, or else the data is reported as degenerate",) if max(tolerances) else ()
+    share = f"each pivot keeps more than {float(largest):g} of its column's sum of squares"
+    return (f"{share}, or else the data is reported as degenerate",) if largest else ()
+
+
+def _results(solver: Solver, moments: Moments) -> Iterator[tuple[Fact, str]]:
+    """Parameters that give the fitted value at every point are the fitted parameters."""
+    point = moments.scalars("point")[:-1]
+    row, fitted = [number(1)] * moments.model.intercept + moments.terms(point), moments.fitted(point)
+    curve = Expr("plus", *(value * term for (value, _), term in zip(solver.params, row, strict=True)))
+    yield equal(curve, fitted), "the parameters are those of least squares"
+    if solver.prediction is not None:
+        yield equal(solver.prediction, fitted), "predict gives the fitted value"
+    for value in solver.finite:
+        yield equal(value, value), "what is tested for NaN has a value"
 
 
 def _meaning(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from derive.algebra import Expr, equal, mean, number, ones, size, substitute, vstack
-from derive.codegen.request import Model, Request
+from derive.codegen.request import Model, Request, fold
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.solvers import sql_text
 from derive.reader.solvers.moments import COUNT, Moments, Role
@@ -18,7 +18,7 @@ MAX_COLUMNS = 1600  # PostgreSQL's limit
 
 
 class SqlSolver:
-    """The result's columns are the keys, the count and the parameters, in this order, whatever their names."""
+    """The result's columns are the keys, the count and the parameters, in order, whatever their names."""
 
     def __init__(self, source: str, claim: Request | None) -> None:
         dialect = claim.dialect if claim else "sqlite" if "AS NUMERIC" in source.upper() else "duckdb"
@@ -119,7 +119,7 @@ class SqlSolver:
 
     def _compare(self, claim: Request) -> None:
         def folded(*names: str | None) -> list[str]:
-            return [sql_text.fold(name, claim.dialect) for name in names if name]
+            return [fold(name, claim.dialect) for name in names if name]
 
         columns = list(map(Stored, folded(*claim.x_columns, claim.y)))
         if self.table != folded(claim.schema, claim.table):
@@ -133,9 +133,11 @@ class SqlSolver:
     def _check_names(self, model: Model) -> None:
         """A column may be renamed, but not to what another one would be called."""
         *xs, y = (stored.name for stored in self.columns)
-        by = tuple(key.name for key in self.keys)
-        request = Request("sql", degree=model.degree, intercept=model.intercept, x=tuple(xs), y=y, by=by)
-        usual = [sql_text.fold(name, self.expressions.dialect) for name in request.result_columns]
+        by, dialect = tuple(key.name for key in self.keys), self.expressions.dialect
+        request = Request(
+            "sql", degree=model.degree, intercept=model.intercept, x=tuple(xs), y=y, by=by, dialect=dialect
+        )
+        usual = [fold(name, dialect) for name in request.result_columns]
         for name, expected in zip(self.names, usual, strict=True):
             if name != expected and name in usual:
                 raise Broken(f"the column named {name} holds {expected}")

@@ -1,7 +1,6 @@
 """From SQL text to one syntax tree. What the engines and the parser might read differently is refused."""
 
 import re
-import string
 
 import sqlglot
 from sqlglot import exp
@@ -13,8 +12,6 @@ LEXEME = re.compile(
     (?P<code>(?:[A-Za-z0-9_ \t\n(),.;+*<>=:]|\r\n|-(?!-)|/(?!\*))+) | .""",
     re.VERBOSE | re.DOTALL,
 )
-ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-LONGEST_POSTGRES_NAME = 63
 
 
 def parse(source: str, dialect: str) -> exp.Select:
@@ -44,13 +41,6 @@ def _without_comment(found: re.Match[str]) -> str:
 
 def _commas(code: str) -> int:
     return sum(found[0].count(",") for found in LEXEME.finditer(code) if found["code"])
-
-
-def fold(name: str, dialect: str, quoted: bool = True) -> str:
-    """The spelling under which the engine takes two names to be the same."""
-    if dialect != "postgres":
-        return name.translate(ASCII_LOWER)
-    return (name if quoted else name.lower()).encode()[:LONGEST_POSTGRES_NAME].decode(errors="ignore")
 
 
 def only(node: exp.Expr, *parts: str) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from derive.algebra import Expr, column, number, ones, scalar, size, total
+from derive.codegen.request import fold
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.run import current
 from derive.reader.solvers import sql_text
@@ -68,7 +69,7 @@ class Expressions:
     def name(self, identifier: exp.Expr | None) -> str:
         if type(identifier) is not exp.Identifier:
             raise Unsupported("a plain name is needed here")
-        return sql_text.fold(identifier.this, self.dialect, identifier.quoted)
+        return fold(identifier.this if identifier.quoted else identifier.this.lower(), self.dialect)
 
     def lookup(self, node: exp.Expr, source: Relation) -> Value | Stored:
         if type(node) is not exp.Column:
@@ -109,8 +110,10 @@ class Expressions:
                 inner = self.value(node.this, source, grouping)
                 return inner._replace(e=-inner.e)
             case kind if kind in OPERATIONS:
-                sides = (self.value(side, source, grouping) for side in (node.this, node.expression))
-                return self._arithmetic(OPERATIONS[kind], *sides, per_group=grouping or source.is_grouped)
+                left, right = (self.value(side, source, grouping) for side in (node.this, node.expression))
+                return self._arithmetic(
+                    OPERATIONS[kind], left, right, per_group=grouping or source.is_grouped
+                )
             case exp.Sum | exp.Count | exp.Min | exp.Max if grouping:
                 return self._aggregate(node, source)
             case _ if grouping:
@@ -160,11 +163,8 @@ class Expressions:
         if len(node.args["ifs"]) != 1:
             raise Unsupported("a CASE may have one WHEN, and no ELSE")
         test, result = node.args["ifs"][0].this, node.args["ifs"][0].args["true"]
-        if self.dialect == "sqlite" and type(test) is exp.EQ and type(result) is exp.Cast:
-            is_number = _is_cast_to(test.this, exp.DataType.Type.DECIMAL)
-            stored = {self.lookup(part, source) for part in (test.this.this, test.expression, result.this)}
-            if is_number and len(stored) == 1 and source.columns is None:
-                return self._cast(result, source)
+        if self.dialect == "sqlite" and source.columns is None and _casts_if_number(test, result):
+            return self._cast(result, source)
         value = self.value(result, source)
         return value._replace(nulls=value.nulls | self._failures(test, source))
 
@@ -226,6 +226,17 @@ class Expressions:
 
 def _is_cast_to(node: exp.Expr, kind: object) -> bool:
     return type(node) is exp.Cast and node.to.this == kind and not node.to.expressions
+
+
+def _casts_if_number(test: exp.Expr, result: exp.Expr) -> bool:
+    """SQLite's way to skip text: WHEN CAST(c AS NUMERIC) = c THEN CAST(c AS ...)."""
+    if not (
+        type(test) is exp.EQ
+        and type(result) is exp.Cast
+        and _is_cast_to(test.this, exp.DataType.Type.DECIMAL)
+    ):
+        return False
+    return type(result.this) is exp.Column and test.this.this == test.expression == result.this
 
 
 def _tests_null(node: exp.Expr, negated: bool) -> bool:

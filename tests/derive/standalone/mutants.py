@@ -20,6 +20,7 @@ CASES = {
     "c-line": ("c", {}),
     "c-plane": ("c", {"predictors": 2}),
     "c-curve": ("c", {"degree": 2}),
+    "c-float": ("c", {"dtype": "float32"}),
     "c-sums": ("c", {"form": "summation"}),
     "sql-line": ("sql", {"by": ("g",), "dialect": "sqlite"}),
     "sql-plane": ("sql", {"predictors": 2, "by": ("g",)}),
@@ -31,14 +32,22 @@ CASES = {
     "torch-gram-schmidt": ("torch", {"form": "gram-schmidt"}),
 }
 TOKEN = re.compile(
-    r'(?P<skip>""".*?"""|/\*.*?\*/|(?:#|//|-- )[^\n]*|"[^"]* [^"]*")|(?P<number>\b\d[\d.]*(?:e-\d+)?)|'
+    r'(?P<skip>""".*?"""|/\*.*?\*/|(?:#|//|-- )[^\n]*|Error\(".*?")|(?P<number>\b\d[\d.]*(?:e-\d+)?)|'
     r"(?P<name>\w+)|->|\+\+|--|\*\*|&&|[-+<>=!]=?|[*/@,]",
     re.DOTALL,
 )
 SWAPS = {
     **{a: [b for b in "+-*/" if b != a] for a in "+-*/"},
     **{"+=": ["-=", "="], "-=": ["+=", "="], "=": ["+="], "++": ["--"], "**": ["*"], "@": ["*"], ",": [""]},
-    **{"<": ["<=", ">"], "<=": ["<"], ">": [">=", "<"], ">=": [">"], "==": ["!=", "<"], "!=": ["=="], "!": [""]},
+    **{
+        "<": ["<=", ">"],
+        "<=": ["<"],
+        ">": [">=", "<"],
+        ">=": [">"],
+        "==": ["!=", "<"],
+        "!=": ["=="],
+        "!": [""],
+    },
     **{"SUM": ["AVG", "MAX"], "AVG": ["SUM"], "MIN": ["SUM"], "COUNT": ["SUM"], "AND": ["OR"], "NOT": [""]},
     **{"sum": ["mean"], "mean": ["sum"], "True": ["False"], "mT": ["T"], "double": ["int"], "&&": ["||"]},
 }
@@ -53,7 +62,9 @@ def mutants(source):
             others = [str(int(float(found[0])) + 1), "0"]
         elif found["name"] and not others:
             others = [generator.choice([t[0] for t in tokens[max(k - 20, 0) : k + 20] if t["name"]])]
-        yield from (source[: found.start()] + new + source[found.end() :] for new in others if new != found[0])
+        yield from (
+            source[: found.start()] + new + source[found.end() :] for new in others if new != found[0]
+        )
     lines = source.splitlines(keepends=True)
     for k in sorted({source.count("\n", 0, found.start()) for found in tokens}):
         yield "".join(lines[:k] + lines[k + 1 :])
@@ -62,7 +73,9 @@ def mutants(source):
 def behaviour(source):
     """What the code returns on good, split, batched, incomplete and degenerate data, as one vector."""
     request = claimed(source)
-    x, y = make_dataset(12, request.predictors or (2 if request.target == "numpy" and request.degree == 1 else 1), offset=3)
+    x, y = make_dataset(
+        12, request.predictors or (2 if request.target == "numpy" and request.degree == 1 else 1), offset=3
+    )
     run = {"c": _of_c, "sql": _of_sql}.get(request.target, _of_python)
     return np.concatenate([np.ravel(np.array(part, dtype=float)) for part in run(source, request, x, y)])
 
@@ -79,7 +92,9 @@ def _of_c(source, request, x, y):
 def _of_sql(source, request, x, y):
     import duckdb
 
-    database = Database(request.dialect, (sqlite3 if request.dialect == "sqlite" else duckdb).connect(":memory:"))
+    database = Database(
+        request.dialect, (sqlite3 if request.dialect == "sqlite" else duckdb).connect(":memory:")
+    )
     rows = np.rint(np.column_stack([np.arange(12) % 2, 100 * x, 100 * y])).astype(int).tolist()
     for j in range(1, len(rows[0])):
         rows += [[key, *(None if k == j else 900 for k in range(1, len(rows[0])))] for key in (0, 2)]
@@ -114,7 +129,9 @@ def tally(case, sample=None):
         if verdict:
             change = set(mutant.splitlines()) ^ set(source.splitlines())
             try:
-                np.testing.assert_allclose(behaviour(mutant), original, rtol=1e-7)
+                np.testing.assert_allclose(
+                    behaviour(mutant), original, rtol=1e-4 if "dtype" in options else 1e-9
+                )
             except Exception as error:
                 raise AssertionError(f"this change was verified: {change}") from error
     return counts

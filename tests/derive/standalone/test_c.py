@@ -65,6 +65,15 @@ def test_float32_has_no_double_and_predicts_from_the_centre(gcc, options):
     np.testing.assert_allclose(list(map(predict, x)), exact.predict(x), atol=1e-4 * np.abs(y).max())
 
 
+def test_float32_keeps_its_digits_over_more_rows_than_a_float_can_count(gcc):
+    stream = """void stream(fit_state *state) {
+        for (int i = 0; i < 20000000; i++) fit_update(state, (float)(i % 1000), (float)(i % 1000 * 3 + 700));
+    }"""
+    library = gcc(text("c", dtype="float32") + stream, 2, ["-O2"])
+    library.functions.stream(state := library.state([], []))
+    assert digits(library.solve(state)[1], np.array([700, 3])) >= 6
+
+
 def test_degenerate_and_infinite_data_have_a_status(gcc):
     line, plane = gcc(text("c"), 2), gcc(text("c", predictors=3), 4)
     x, y = make_dataset(40, 3)

@@ -77,7 +77,7 @@ def test_any_name_stays_a_name(database, table):
     result = database.connection.execute(query)
     assert [column[0] for column in result.description] == [
         *by,
-        "n_",
+        "_n",
         "intercept",
         f"coef_{x1}",
         f"coef_{x2}",
