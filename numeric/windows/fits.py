@@ -44,10 +44,6 @@ class LabelledFit(Fit):
     def export(self, values: np.ndarray) -> Any:
         return values.copy(order="K")  # a parameter's values may lie side by side, and turning them is slow
 
-    def lacks_rank(self) -> bool:
-        """Whether a fit that has rows has an aliased column. Short windows make the general test slow."""
-        return bool(self.solution.count[self.solution.rank < len(self.names)].any())
-
     def owners(self, data: Data) -> np.ndarray:
         own = self.shape[:-1]
         try:

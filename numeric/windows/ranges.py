@@ -15,6 +15,14 @@ def range_members(table: Table, starts: np.ndarray, stops: np.ndarray) -> np.nda
     return members.reshape(-1, members.shape[-1])
 
 
+def window_members(table: Table, windows: np.ndarray, length: int) -> np.ndarray:
+    """The windows that end at these flat indices into (*batch, rows)."""
+    owners, lasts = np.divmod(windows, table.data.rows)
+    members = table.members()[owners]
+    members[:, START], members[:, STOP] = np.maximum(lasts + 1 - length, 0), lasts + 1
+    return members
+
+
 def solve_ranges(table: Table, members: np.ndarray, shape: tuple[int, ...]) -> Solution:
     results, curves = solve_members(table, members)
     results = results.reshape(*shape, results.shape[1])

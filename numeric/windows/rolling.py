@@ -9,10 +9,11 @@ from numeric.cpu.table import Table
 from numeric.inputs.data import prepare
 from numeric.model import make_model
 from numeric.windows.cpu.ladder import solve_windows
+from numeric.windows.cpu.outputs import lacks_rank
 from numeric.windows.devices import like_inputs
 from numeric.windows.fits import LabelledFit, pandas_index, prepare_rows
 
-MAX_PREDICTORS = 200
+MAX_PREDICTORS, MAX_ROWS = 200, 2**31 - 1
 
 
 class RollingFit(LabelledFit):
@@ -70,8 +71,10 @@ def rolling(
             f"x has {data.predictors:,} predictors and the limit of rolling is {MAX_PREDICTORS}. "
             "Rows go on the second-last axis and predictors on the last: is x transposed?"
         )
-    least = min_rows or window or model.slots(data.predictors) - (not model.intercept)
-    sizes = min(window or data.rows, data.rows), min(least, data.rows + 1)
+    if data.rows > MAX_ROWS:
+        raise ValueError(f"x has {data.rows:,} rows and the limit of rolling is {MAX_ROWS:,}. Fit it in parts.")
+    parameters = model.slots(data.predictors) - (not model.intercept)
+    sizes = min(window or data.rows, data.rows), min(min_rows or window or parameters, data.rows + 1)
     solution = None
     if on_device is not None:
         from numeric.tensors.device import ranges
@@ -81,7 +84,7 @@ def rolling(
         solution = solve_windows(Table(data if on_device is None else prepare(x, y, weights), model), *sizes)
     result = RollingFit(solution, model, data.names, data.response_names)
     result.index = pandas_index(y, x)
-    if result.lacks_rank():
+    if lacks_rank(solution.count, solution.rank, parameters):  # the report's own test is slower
         result.report_losses()
     return like_inputs(result, x, y, weights)
 

@@ -9,11 +9,11 @@ from numeric.inputs.data import check_values
 from numeric.ladder import can_refine, can_sweep, solve_members
 from numeric.layout import START, STOP
 from numeric.solution import Solution
-from numeric.windows.cpu.line_sums import MOST_ROWS
 from numeric.windows.cpu.outputs import Outputs
 from numeric.windows.cpu.tiling import Tiling, is_plain_line
+from numeric.windows.ranges import window_members
 
-FEW_WINDOWS = 32  # so few are not worth the exact lines' compiling, or their pass over the rows
+FEW_WINDOWS = 16  # fewer are not worth the exact lines' compiling, or their pass over the rows
 # Past so many rows, reading a window takes longer than solving it exactly: compiled, and in rationals.
 LONG_COMPILED, LONG_RATIONAL = 2**9, 2**16
 CHUNK_PRODUCTS = 2**18
@@ -26,27 +26,25 @@ def solve_windows(table: Table, window: int, min_rows: int) -> Solution:
     if not tiling.sweep(outputs):
         check_values(table.whole, table.model.drop)
         raise RuntimeError("The input changed while it was being read. Fit a copy.")
-    if outputs.count_open() and can_refine(table):
-        tiling.refine(outputs)
-    if outputs.count_open() > FEW_WINDOWS and has_whole_lines(table, window):
-        settle_lines(table, window, outputs)
-    if outputs.count_open():
+    if outputs.states.any():
+        if can_refine(table):
+            tiling.refine(outputs)
+        if is_plain_line(table) and table.data.y[0].format.ticks <= 1:
+            settle_lines(table, window, outputs)
         settle_rest(table, window, outputs)
     return outputs.solution()
 
 
-def has_whole_lines(table: Table, window: int) -> bool:
-    return is_plain_line(table) and table.data.y[0].format.ticks <= 1 and window < MOST_ROWS
-
-
 def settle_lines(table: Table, window: int, outputs: Outputs) -> None:
+    if len(windows := outputs.open_windows()) < FEW_WINDOWS:
+        return
     from numeric.windows.cpu.lines import solve_lines
 
-    windows, members, routes = outputs.open_windows(), table.members(), outputs.routes()
+    members, routes = table.members(), outputs.routes()
     settings = table.data.rows, window, float(table.data.x[0].format.ticks or 1), table.model.statistics
     workers = thread_count(table, 32 * len(windows))
     threads.run(
-        lambda part: solve_lines(table.layout, members, part, settings, routes, outputs.states),
+        lambda part: solve_lines(table.layout, members, part, settings, routes, outputs.tallies),
         np.array_split(windows, workers),
         workers,
     )
@@ -54,9 +52,7 @@ def settle_lines(table: Table, window: int, outputs: Outputs) -> None:
 
 def settle_rest(table: Table, window: int, outputs: Outputs) -> None:
     windows = outputs.open_windows()
-    owners, lasts = np.divmod(windows, table.data.rows)
-    members = table.members()[owners]
-    members[:, START], members[:, STOP] = np.maximum(lasts + 1 - window, 0), lasts + 1
+    members = window_members(table, windows, window)
     is_long = members[:, STOP] - members[:, START] > (LONG_COMPILED if can_sweep(table) else LONG_RATIONAL)
     step = max(CHUNK_PRODUCTS // table.k**2, 1)
     for chunk in _chunks(np.flatnonzero(~is_long), step):
@@ -64,7 +60,7 @@ def settle_rest(table: Table, window: int, outputs: Outputs) -> None:
     if len(long := np.flatnonzero(is_long)):
         from numeric.windows.cpu.running import solve_overlapping
 
-        series = np.split(long, np.flatnonzero(np.diff(owners[long])) + 1)
+        series = np.split(long, np.flatnonzero(np.diff(windows[long] // table.data.rows)) + 1)
         threads.run(
             lambda chunk: outputs.put(windows[chunk], *solve_overlapping(table, members[chunk])),
             [chunk for own in series for chunk in _chunks(own, max(step // 16, window // REREAD_ROWS))],

@@ -10,7 +10,7 @@ from llvmlite import ir
 
 from numeric.cpu.lanes import BIT, DOUBLE, INT64, Value, power_of_two, traced
 
-VALUE_BITS, MOST_ROWS = 62, 2**31
+VALUE_BITS = 62
 # The integers are kept in this order. The parameters are the last two over the DETERMINANT.
 N, X, Y, XX, XY, YY, DETERMINANT, SLOPE, LEVEL, INTEGERS = range(10)
 INTEGER_BYTES = 32
@@ -108,7 +108,7 @@ def squares(start: Value) -> tuple[Value, Value]:
 
 @traced
 def equals_ratio(start: Value, top: Value, bottom: Value, odd: Value, up: Value, down: Value) -> Value:
-    """Whether top/bottom is odd·2^(up - down), given that it is very near. Then wrapping around does no harm."""
+    """Whether top/bottom is odd·2^(up - down), given that it is so near that wrapping does no harm."""
     builder = start.builder
     factor, up_shift, down_shift = (Integer(builder, value.llvm) for value in (odd, up, down))
     left, right = _load(start, top) << down_shift, (_load(start, bottom) * factor) << up_shift

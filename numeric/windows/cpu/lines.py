@@ -15,7 +15,6 @@ from numeric.cpu.solving import read_roundoffs
 from numeric.generated.steps import product, quotient
 from numeric.layout import (
     COUNT,
-    CURVE,
     CURVE_LOW,
     DECIDED,
     PARAMS,
@@ -43,7 +42,7 @@ from numeric.windows.cpu.line_sums import (
     as_pair,
     bit_range,
 )
-from numeric.windows.cpu.outputs import SOURCE, TARGET
+from numeric.windows.cpu.outputs import SOURCE, STATE, TARGET
 
 FURTHEST_UNIT = 150  # within 2^±150, no result leaves the range of float64
 NO_BITS = (2000, -2000)
@@ -153,7 +152,7 @@ def _solve(sums: int, result: Any, units: Any, ticks: float, roundoff: float, st
         (high, low), unit = (slope, y_unit / x_unit) if slot else (level, y_unit)
         place = record + RECORD_HEADER + slot
         result[place + 2 * PARAMS] = high * unit + 0.0 if sloped or not slot else NAN
-        result[place + 2 * CURVE], result[place + 2 * CURVE_LOW] = high * unit, low * unit
+        result[place + 2 * CURVE_LOW] = low * unit
     if statistics:
         _write_statistics(sums, result, record, quotient((x_unit, 0.0), (ticks, 0.0)), y_unit)
     clear = abs(determinant[0] - allowance) >= allowance * 2.0**-40
@@ -161,8 +160,8 @@ def _solve(sums: int, result: Any, units: Any, ticks: float, roundoff: float, st
 
 
 @kernel
-def solve_lines(layout: Any, members: Any, windows: Any, settings: Any, routes: Any, states: Any) -> None:
-    """Try the windows with these ascending flat indices. `members` is the batch; x counts `ticks` a second."""
+def solve_lines(layout: Any, members: Any, windows: Any, settings: Any, routes: Any, tallies: Any) -> None:
+    """Try the windows at these ascending flat indices. `members` is the batch."""
     rows, window, ticks, statistics = settings
     table, room = integers(address(layout)), min(2 * window + ROWS_AHEAD, rows)
     pitch = (room // LANES + 3 | 1) * 64
@@ -207,7 +206,7 @@ def solve_lines(layout: Any, members: Any, windows: Any, settings: Any, routes: 
         begin, end = start, stop
         units = power_of_two(x_bits[0]), power_of_two(y_bits[0])
         if _solve(sums, result, units, ticks, roundoff[1], statistics):
-            states[place] = int(DECIDED)
+            tallies[RANK, place], tallies[STATE, place] = result[RANK], DECIDED
             for route in range(len(routes)):
                 doubles(routes[route, TARGET])[place] = result[routes[route, SOURCE]]
     release(handle)

@@ -30,7 +30,6 @@ from numeric.layout import (
     EXACT,
     INTERCEPT,
     PARAMS,
-    RANK,
     RECORD_HEADER,
     REFINE,
     STATUS,
@@ -38,10 +37,9 @@ from numeric.layout import (
     moment_row,
     record_start,
 )
-from numeric.solver import NAN
 from numeric.windows.cpu import unrolling
 from numeric.windows.cpu.bases import add_sums
-from numeric.windows.cpu.outputs import SOURCE, TARGET
+from numeric.windows.cpu.outputs import SOURCE, STATE, TALLIES, TARGET
 from numeric.windows.cpu.sums import complete
 from numeric.windows.cpu.tiles import (
     ANCHOR,
@@ -60,7 +58,7 @@ from numeric.windows.cpu.tiles import (
     load_tiles,
     open_reader,
 )
-from numeric.windows.cpu.transposing import deliver, transpose
+from numeric.windows.cpu.transposing import deliver_floats, deliver_tallies, transpose
 
 routine(complete)
 
@@ -121,29 +119,28 @@ def _store_strip(
 ) -> None:
     """Store the eight results from row `top` of each tile. A short window has no rows and no numbers."""
     _, _, _, model, _, _, pitch, refining = solver
-    routes, states, min_rows = outputs
+    routes, tallies, min_rows = outputs
     record, wanted, places = record_start(model[0], model[5], 0), marks + 64 * LANES, marks + 128 * LANES
-    for row in range(LANES):
-        result = vectors(results + row * pitch)
-        status, short = (
-            where(result[SUSPECT] == 0.0, result[record + STATUS], EXACT),
-            result[COUNT] < min_rows,
-        )
-        vectors(marks)[row], vectors(wanted)[row] = where(short, 1.0, 0.0), where(short, DECIDED, status)
-    transpose(wanted, 64, wanted, 64)
+    lengths = doubles(places + 64)
     for lane in range(LANES):
-        place, rows = tiles[first + lane, PLACE] + top, tiles[first + lane, LENGTH] - top
-        own, integers(places)[lane] = doubles(wanted + 64 * lane), place
+        integers(places)[lane], lengths[lane] = tiles[first + lane, PLACE] + top, tiles[first + lane, LENGTH]
+    for row in range(LANES):
+        result, remaining = vectors(results + row * pitch), vectors(places + 64)[0] - float(top + row)
+        result[STATE] = state = where(result[SUSPECT] == 0.0, result[record + STATUS], EXACT)
+        vectors(marks)[row] = where(result[COUNT] < min_rows, 1.0, 0.0)
+        vectors(wanted)[row] = where((state != DECIDED) & refining, 0.0, remaining)
+    transpose(wanted, 64, wanted, 64)
+    for lane in range(LANES if refining else 0):
+        own = doubles(wanted + 64 * lane)
         for row in range(LANES):
-            stored = row < rows and (not refining or (own[row] == DECIDED and states[place + row] == REFINE))
-            if stored:
-                states[place + row] = int(own[row])
-            own[row] = 1.0 if stored else 0.0
+            if own[row] > 0.0 and tallies[STATE, integers(places)[lane] + row] != REFINE:
+                own[row] = 0.0
+    for tally in range(TALLIES):
+        deliver_tallies(results + 64 * tally, pitch, marks, address(tallies) + tally * tallies.strides[0])
     for route in range(len(routes)):
-        source, target = routes[route, SOURCE], routes[route, TARGET]
-        deliver(results + 64 * source, pitch, 0.0 if source in (COUNT, RANK) else NAN, marks, target)
+        deliver_floats(results + 64 * routes[route, SOURCE], pitch, marks, routes[route, TARGET])
         for lane in range(LANES):
-            prefetch(target + 8 * (integers(places)[lane] + 2 * LANES))
+            prefetch(routes[route, TARGET] + 8 * (integers(places)[lane] + 2 * LANES))
 
 
 @kernel

@@ -9,14 +9,15 @@ from numeric.arithmetic import UNIT
 from numeric.cpu import threads
 from numeric.cpu.lanes import LANES
 from numeric.cpu.loading import BLOCK_ROWS
-from numeric.cpu.passes import thread_count
+from numeric.cpu.passes import padded, records, run_pass, thread_count
 from numeric.cpu.table import Table
-from numeric.layout import REFINE, START, STOP, moment_row
+from numeric.layout import CURVE, RECORD_HEADER, REFINE, START, STOP, moment_row, record_start
+from numeric.solver import LARGEST_VALUE
 from numeric.windows.cpu.bases import combine_tiles, sum_tiles
 from numeric.windows.cpu.outputs import Outputs
 from numeric.windows.cpu.sweep import sweep_tiles
 from numeric.windows.cpu.tiles import ANCHOR, LENGTH, PLACE, TILE_SIZE
-from numeric.windows.ranges import range_members
+from numeric.windows.ranges import range_members, window_members
 
 SUFFIX_PAIRS = 2**12  # of one lane, so that the suffix sums of all eight stay in the second-level cache
 LEAST_ROOM = 64  # rows in a tile, over which the cost of loading it is spread
@@ -76,24 +77,27 @@ class Tiling:
 
     def refine(self, outputs: Outputs) -> None:
         """Where many windows of a span await it, fit their residuals from the curve of the last of them."""
-        pending = outputs.states == int(REFINE)
-        firsts = self.tiles[:: self.per_span, PLACE]
-        counts, ends = np.add.reduceat(pending, firsts, dtype=np.int64), np.append(firsts[1:], outputs.size)
-        chosen = np.flatnonzero(counts * self.window > REFINING_COST * (ends - firsts))
-        if len(chosen):
-            last = ends[chosen] - 1
-            if not pending[last].all():
-                last = np.flatnonzero(pending)[counts.cumsum()[chosen] - 1]
-            tiles = self.tiles.reshape(-1, self.per_span, TILE_SIZE)[chosen].reshape(-1, TILE_SIZE)
-            curves = np.ascontiguousarray(outputs.fields["curve"][last]).repeat(self.per_span, axis=0)
-            self._run(tiles, curves, outputs.routes("r2"), outputs)  # R² is not that of the residuals
+        table, pending = self.table, np.flatnonzero(outputs.states == int(REFINE))
+        edges = np.append(self.tiles[:: self.per_span, PLACE], outputs.size)
+        ends = pending.searchsorted(edges)
+        chosen = np.flatnonzero(np.diff(ends) * self.window > REFINING_COST * np.diff(edges))
+        if not len(chosen):
+            return
+        results = np.empty((padded(len(chosen)), record_start(table.k, table.model.statistics, 1)))
+        run_pass(table, window_members(table, pending[ends[chosen + 1] - 1], self.window), results)
+        curves = records(table, results)[: len(chosen), 0, RECORD_HEADER + CURVE * table.k :][:, : 2 * table.k]
+        # Any curve is sound whose products with the data stay in range.
+        curves = np.where((np.abs(curves) < LARGEST_VALUE) & (np.abs(curves) > 1 / LARGEST_VALUE), curves, 0.0)
+        tiles = self.tiles.reshape(-1, self.per_span, TILE_SIZE)[chosen].reshape(-1, TILE_SIZE)
+        routes = outputs.routes("r2")  # R² is not that of the residuals
+        self._run(tiles, curves.repeat(self.per_span, axis=0), routes, outputs)
 
     def _run(self, tiles: np.ndarray, curves: np.ndarray, routes: np.ndarray, outputs: Outputs) -> bool:
         table, model, count = self.table, self.table.model, len(tiles)
-        padded = np.arange(-(-count // LANES) * LANES)
-        tiles = tiles.take(padded, axis=0, mode="clip")
+        whole = np.arange(-(-count // LANES) * LANES)
+        tiles = tiles.take(whole, axis=0, mode="clip")
         tiles[count:, LENGTH] = 0
-        curves = curves.take(padded, axis=0, mode="clip") if len(curves) else curves
+        curves = curves.take(whole, axis=0, mode="clip") if len(curves) else curves
         workers = thread_count(table, 16 * self.room * count)
 
         def in_parts(function: Callable[[slice], Any]) -> list[Any]:
@@ -108,7 +112,7 @@ class Tiling:
             combine_tiles(totals, bases[:count], self.per_span, table.k)
         additions = 2 * min(self.room, self.window) + self.per_span + 16
         settings = (*shape, model.statistics, 16 * UNIT**2 * additions)
-        targets = routes, outputs.states, float(self.min_rows)
+        targets = routes, outputs.tallies, float(self.min_rows)
         return all(
             in_parts(
                 lambda part: sweep_tiles(

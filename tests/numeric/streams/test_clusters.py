@@ -60,10 +60,10 @@ def test_a_batch_of_responses():
 
 def test_errors_name_their_place():
     spoilt = FRAME.assign(y=FRAME["y"].where(FRAME.index != 123))
-    with pytest.raises(ValueError, match="y is missing .* at row 123"):
+    with pytest.raises(ValueError, match=r"y is missing .* at row 123"):
         numeric.fit(X, da.from_array(spoilt["y"].to_numpy(), 50))
     frame = dd.from_pandas(spoilt, chunksize=50)
-    with pytest.raises(ValueError, match="In partition 2: y is missing .* at row 23"):
+    with pytest.raises(ValueError, match=r"In partition 2: y is missing .* at row 23"):
         numeric.fit(frame["a"], frame["y"])
     with pytest.raises(ValueError, match="x has 200 rows, but y has 199"):
         numeric.fit(da.from_array(X, 50), Y[1:])

@@ -153,7 +153,7 @@ def test_tensors_give_tensors_and_refuse_a_gradient():
 def test_a_bad_value_is_named_even_if_no_window_is_full(window, value, missing):
     x, y = make_dataset(1500)
     y[1499] = value
-    with pytest.raises(ValueError, match="y is .* at row 1499"):
+    with pytest.raises(ValueError, match=r"y is .* at row 1499"):
         numeric.rolling(x, y, window, missing=missing)
 
 

@@ -1,4 +1,4 @@
-"""Each rung alone: whatever it calls decided must equal the exact solve, and it must decide what it is for."""
+"""Each rung alone: what it decides must equal the exact solve, and it must decide what it is for."""
 
 import numpy as np
 import pytest
@@ -35,8 +35,10 @@ def swept(table, window, unrolled=None, refined=False):
 
 
 def alone(rung, table, window):
-    outputs = Outputs(table)
+    outputs = swept(table, window)  # which counts the rows
     outputs.states[:] = EXACT
+    for values in outputs.fields.values():
+        values[:] = -1
     rung(table, window, outputs)
     return outputs
 
@@ -50,6 +52,7 @@ def assert_exact_where_decided(table, window, outputs, step=1):
         result, _ = solve_exactly(exact_moments(table, member), table.model, table.roundoffs())
         expected.put(last[None], result[None], {})
     for own in (outputs, expected):
+        own.tallies = own.tallies[:, windows]
         own.shape, own.fields = windows.shape, {name: values[windows] for name, values in own.fields.items()}
     ours, exact = (Fit(own.solution(), table.model) for own in (outputs, expected))
     for name in ("params", "n", "rank"):
@@ -79,22 +82,22 @@ def test_whole_number_lines(dataset, window, statistics):
     assert_exact_where_decided(table, window, alone(ladder.settle_lines, table, window))
 
 
-@pytest.mark.parametrize("window", [2, 3, 5])
+@pytest.mark.parametrize("window", [3, 4, 5])
 @pytest.mark.parametrize(
     "x", [np.arange(300), WALKS[1] / 100, WALKS[1] + 2**60], ids=["days", "prices", "wide"]
 )
 def test_whole_number_lines_settle_all_ties_and_zeros_of_prices(x, window):
     table = table_of(x, WALKS[0] / 100)
-    assert swept(table, window).count_open() > 5
+    assert len(swept(table, window).open_windows()) > 5
     outputs = alone(ladder.settle_lines, table, window)
-    assert not outputs.count_open()
+    assert not outputs.states.any()
     assert_exact_where_decided(table, window, outputs)
 
 
 def test_whole_number_lines_count_times_in_seconds():
     table = table_of((np.arange(300) * 10**9 + 17 * 10**17 + 1).astype("M8[ns]"), WALKS[0] / 100)
     outputs = alone(ladder.settle_lines, table, 5)
-    assert outputs.count_open() < 30
+    assert len(outputs.open_windows()) < 30
     assert_exact_where_decided(table, 5, outputs)
 
 
@@ -103,9 +106,9 @@ def test_whole_number_lines_count_times_in_seconds():
 def test_refinement_settles_perfect_fits(window, factors):
     x, _ = make_dataset(1500, len(factors))
     table = table_of(x, x @ factors)
-    assert swept(table, window).count_open() > 1400
+    assert len(swept(table, window).open_windows()) > 1400
     outputs = swept(table, window, refined=True)
-    assert outputs.count_open() < 30
+    assert len(outputs.open_windows()) < 30
     assert_exact_where_decided(table, window, outputs, 23)
 
 
@@ -142,5 +145,5 @@ def test_running_sums(monkeypatch, model):
     x, y = make_dataset(60, 2)
     table = table_of(x[:, [0, 1, 0]], y, **model)
     outputs = alone(ladder.settle_rest, table, 25)
-    assert not outputs.count_open()
+    assert not outputs.states.any()
     assert_exact_where_decided(table, 25, outputs)
