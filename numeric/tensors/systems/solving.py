@@ -1,17 +1,24 @@
 """Choose, for each system of a batch, the quickest method that is accurate on it."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from numeric.model import Model
 from numeric.tensors.fitting import fit_exactly
-from numeric.tensors.systems.spectral import Solved, orthonormal, solve_spectrally, solve_within
+from numeric.tensors.systems.spectral import (
+    Solved,
+    orthonormal,
+    solve_spectrally,
+    solve_within,
+    surely_independent,
+)
 
 ROUNDED_COLUMNS = 32  # of a and of b: up to here, a tall system of full rank is solved as `fit` would
-RATIONAL_COLUMNS, TRUSTED_CONDITION = (
-    64,
-    2.0**20,
-)  # a system this small and this ill-conditioned is solved exactly
+SCREENED_COLUMNS = 12  # from here on `fit` needs rationals to confirm an alias, so the singular values judge
+RATIONAL_COLUMNS = 64  # up to here, a system that is too ill-conditioned for float64 is solved exactly
+TRUSTED_CONDITION = 2.0**20
 
 
 def solve_systems(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
@@ -40,9 +47,25 @@ def solve_systems(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
 
 
 def _solve_finite(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
-    members, n, p = a.shape
-    if p > n or max(p, b.shape[-1]) > ROUNDED_COLUMNS or (ridge != ridge[0]).any():
-        return _solve_any_rank(a, b, ridge)
+    n, p = a.shape[-2:]
+    roundable = p <= n and max(p, b.shape[-1]) <= ROUNDED_COLUMNS and bool((ridge == ridge[0]).all())
+    if roundable and (p < SCREENED_COLUMNS or ridge[0] > 0 or surely_independent(a)):
+        return _solve_rounded(a, b, ridge)
+    solved, condition = solve_spectrally(a, b, ridge)
+    full = (solved.rank == p) & roundable
+    _redo(solved, full, _solve_rounded, a, b, ridge)
+    _redo(solved, ~full & ~(condition <= TRUSTED_CONDITION), _solve_exactly, a, b, ridge, *solved)
+    return solved
+
+
+def _redo(solved: Solved, chosen: Tensor, solve: Callable[..., Solved], *arguments: Tensor) -> None:
+    if chosen.any():
+        for whole, part in zip(solved, solve(*(argument[chosen] for argument in arguments)), strict=True):
+            whole[chosen] = part
+
+
+def _solve_rounded(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
+    members, _, p = a.shape
     fit = fit_exactly(a[:, None], b.mT, None, Model(intercept=False, ridge=float(ridge[0])))
     solved = Solved(
         fit.stored("params")[..., 1:].mT,
@@ -50,30 +73,33 @@ def _solve_finite(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
         torch.eye(p, dtype=torch.float64, device=a.device).repeat(members, 1, 1),
         fit.stored("root")[:, 0].unflatten(-1, (p + 1, p + 1))[:, 1:, 1:],
     )
-    if len(deficient := (solved.rank < p).nonzero()[:, 0]):
-        others = _solve_any_rank(a[deficient], b[deficient], ridge[deficient], solved.rank[deficient])
-        for whole, part in zip(solved, others, strict=True):
-            whole[deficient] = part
+    _redo(solved, solved.rank < p, _solve_deficient, a, b, ridge, solved.rank)
     return solved
 
 
-def _solve_any_rank(a: Tensor, b: Tensor, ridge: Tensor, known_rank: Tensor | None = None) -> Solved:
-    wide_a, wide_b = a.double(), b.double()
-    solved, condition = solve_spectrally(wide_a, wide_b, ridge, torch.finfo(a.dtype).eps / 2)
+def _solve_deficient(a: Tensor, b: Tensor, ridge: Tensor, rank: Tensor) -> Solved:
+    solved, condition = solve_spectrally(a, b, ridge)
+    _redo(
+        solved,
+        (solved.rank != rank) | ~(condition <= TRUSTED_CONDITION),
+        _solve_exactly,
+        a,
+        b,
+        ridge,
+        *solved,
+    )
+    return solved
+
+
+def _solve_exactly(a: Tensor, b: Tensor, ridge: Tensor, *estimate: Tensor) -> Solved:
+    """Improve on float64's estimate, where the system is small enough."""
     if a.shape[-1] > RATIONAL_COLUMNS:
-        return solved
-    doubted = ~(condition <= TRUSTED_CONDITION)
-    if known_rank is not None:
-        doubted |= solved.rank != known_rank
-    for member in doubted.nonzero()[:, 0].tolist():
-        from numeric.tensors.systems.rational import minimum_norm
+        return Solved(*estimate)
+    from numeric.tensors.systems.rational import minimum_norm
 
-        solved.solution[member], span = minimum_norm(a[member], b[member], float(ridge[member]))
-        if not ridge[member]:
-            own, rank = slice(member, member + 1), span.shape[1]
-            solved.basis[member] = torch.nn.functional.pad(
-                orthonormal(span), (0, solved.basis.shape[-1] - rank)
-            )
-            solved.root[own] = solve_within(solved.basis[own], wide_a[own], wide_b[own], ridge[own]).root
-            solved.rank[member] = rank
-    return solved
+    solution, _, basis, _ = estimate
+    for member, penalty in enumerate(ridge.tolist()):
+        solution[member], span = minimum_norm(a[member], b[member], penalty)
+        if not penalty:
+            basis[member] = torch.nn.functional.pad(orthonormal(span), (0, basis.shape[-1] - span.shape[1]))
+    return solve_within(basis, a.double(), b.double(), ridge)._replace(solution=solution)

@@ -23,6 +23,14 @@ def _column_norms(a: Tensor) -> Tensor:
     return torch.where(peak > 0, peak * torch.linalg.vector_norm(a / peak, dim=-2, keepdim=True), 1.0)
 
 
+def surely_independent(a: Tensor) -> bool:
+    """Whether `solve_spectrally` would keep every column of these tall matrices. It is much quicker."""
+    scaled = a.double() / _column_norms(a.double())
+    gram = scaled.mT @ scaled
+    gram.diagonal(0, -2, -1).sub_((4 * torch.finfo(a.dtype).eps) ** 2 + 2.0**-40)
+    return not torch.linalg.cholesky_ex(gram).info.any()
+
+
 def orthonormal(columns: Tensor) -> Tensor:
     """Q of a QR factorisation. With the largest rows first, small rows keep their relative accuracy."""
     order = columns.abs().amax(-1, keepdim=True).argsort(dim=-2, descending=True).expand(columns.shape)
@@ -39,13 +47,14 @@ def solve_within(basis: Tensor, a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
     return Solved(solution, torch.where(ridge > 0, a.shape[-1], used.sum(-1)), basis, root)
 
 
-def solve_spectrally(a: Tensor, b: Tensor, ridge: Tensor, roundoff: float) -> tuple[Solved, Tensor]:
+def solve_spectrally(a: Tensor, b: Tensor, ridge: Tensor) -> tuple[Solved, Tensor]:
     """Also return a condition number: about the factor by which the solution's error exceeds float64's.
 
     The rank is judged on columns of unit length, so their units do not matter. A direction is dropped if
-    rounding the data by `roundoff`, or the factorisation itself, could account for it.
+    rounding `a` to its dtype, or the factorisation itself, could account for it.
     """
-    n, p = a.shape[-2:]
+    (n, p), roundoff = a.shape[-2:], torch.finfo(a.dtype).eps / 2
+    a, b = a.double(), b.double()
     norms = _column_norms(a)
     scaled = torch.linalg.qr(a / norms, mode="r").R if n > p else a / norms
     _, singular, directions = torch.linalg.svd(scaled, full_matrices=False)

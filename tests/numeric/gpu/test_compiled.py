@@ -39,7 +39,8 @@ def instructions(source, arguments, capability, **overrides):
         compiled = kernels.jitted.__wrapped__(source).warmup(
             *arguments, grid=(1,), **kernels.OPTIONS | overrides
         )
-    assert compiled.asm["cubin"] and f".target sm_{capability}" in (ptx := compiled.asm["ptx"])
+    ptx = compiled.asm["ptx"]
+    assert compiled.asm["cubin"] and f".target sm_{capability}" in ptx
     return Counter(re.findall(r"^\s*((?:add|sub|mul|fma|div|sqrt|rcp)[a-z.]*)\.f64", ptx, re.MULTILINE))
 
 

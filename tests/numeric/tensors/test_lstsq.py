@@ -75,6 +75,15 @@ def test_the_shared_deficient_cases(shared):
         np.testing.assert_allclose(found, case["expected"]["coef_min_norm"], rtol=1e-13)
 
 
+def test_full_rank_is_correctly_rounded_beside_deficient_members():
+    a, b = normal(3, 30, 13), normal(3, 30)
+    a[1, :, 0], a[2, :, 5] = 1e9 + a[1, :, 1], a[2, :, 4]
+    found = numeric.lstsq(a, b)
+    assert found.rank.tolist() == [13, 13, 12]
+    for member, tolerance in enumerate((0, 0, 1e-13)):
+        assert_near(found.solution[member], shortest(a[member], b[member]), tolerance)
+
+
 def test_no_member_spoils_another(backend):
     a, b = normal(5, 8, 3), normal(5, 8, 2)
     clean = solution(a, b)
