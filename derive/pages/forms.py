@@ -1,0 +1,66 @@
+"""A form as a page: its formula, its limits and its generated code."""
+
+from derive.algebra import Expr, symbols
+from derive.algebra.printing import names
+from derive.codegen.arrays import TORCH
+from derive.codegen.modules import functions
+from derive.forms import Form, accuracy, all_forms
+from derive.forms.notation import IN_WORDS
+from derive.pages import theorems
+from derive.pages.markdown import (
+    bullets,
+    display,
+    fenced,
+    inline,
+    paragraphs,
+    prose,
+    section,
+    side_by_side,
+    table,
+)
+from derive.theorems import about
+from derive.theorems.describe import Mathematics
+
+TAKES = {
+    "line": "One predictor, with an intercept",
+    "predictors": "Any predictors, with an intercept",
+    "design": "Any columns",
+}
+
+
+def link(form: Form) -> str:
+    return f"[`{form.name}`](../forms/{form.name}.md)"
+
+
+def page(form: Form) -> str:
+    conditions = " and ".join(IN_WORDS[fact] for fact in form.conditions)
+    loop = [paragraphs(prose(step.summary), _computing(step.outputs)) for step in form.steps]
+    meanings = (f"{inline(s)} is {prose(accuracy.MEANINGS[s])}." for s in symbols(form.error_bound))
+    return paragraphs(
+        f"# {prose(form.title)}",
+        f'`numeric.fit(x, y, form="{form.name}")` runs it. Over the reals it gives the least-squares '
+        f"solution, provided that {prose(conditions)}.",
+        section("Formula", *(loop or [_computing((form.solution,))])),
+        section("Generated code", fenced("\n\n".join(functions(form, TORCH)), "python")),
+        section(
+            "In floating point",
+            prose(form.fragile),
+            r"Let $\hat{b}$ be the computed parameters, $b$ the exact ones, and $D$ the diagonal matrix "
+            r"of the columns' lengths. To first order, the error $\|D(\hat{b} - b)\|$ is at most",
+            display(form.error_bound),
+            bullets([*(inline((e, e.args[0])) for e in names(form.error_bound)), *meanings]),
+            "This bound is tested, not proved.",
+        ),
+        section("Theorems about it", bullets(map(theorems.link, about(form.name)))),
+    )
+
+
+def index() -> str:
+    rows = ([link(form), prose(form.title), TAKES[form.takes]] for form in all_forms().values())
+    return table(["Form", "What it is", "What it fits"], rows)
+
+
+def _computing(results: tuple[Expr, ...]) -> str:
+    defined: list[Mathematics] = [(e, e.args[0]) for e in names(*results)]
+    unnamed = [e for e in results if e.op != "named"]
+    return paragraphs(side_by_side(defined), *(["The result is", side_by_side(unnamed)] if unnamed else []))

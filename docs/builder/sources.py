@@ -1,0 +1,51 @@
+"""Links from pages to code. Each file that a page links to gets a listing, so the site stands alone."""
+
+import os
+import re
+from pathlib import Path
+
+from derive.pages.markdown import fenced, paragraphs
+from docs.builder import DOCS, ROOT
+
+# Beyond the generated forms: the files whose method a theorem justifies. They are tested, not proved.
+RESTS_ON = {
+    "numeric/generated/r_squared.py": "r-squared-correlation sum-of-squares",
+    "numeric/generated/gradients.py": "gradient",
+    "numeric/generated/steps.py": "accumulate moments-add elimination",
+    "numeric/solver.py": "elimination ldl pivots leverage perturbation shift-and-scale shifted-powers "
+    "ridge-minimum refinement",
+    "numeric/ladder.py": "refinement exact-fit",
+    "numeric/streams/accumulator.py": "moments-add",
+    "numeric/tensors/forms.py": "weights ridge-rows polynomial",
+    "numeric/tensors/systems/solving.py": "pseudo-inverse any-rank minimum-norm",
+    "numeric/tensors/systems/derivatives.py": "gradient gradient-wide",
+    "derive/forms/welford.py": "welford-update welford-downdate welford-merge",
+}
+LINK = re.compile(r"\]\((\.\./[^)#\s]+)\)")
+
+
+def resting_on(theorem: str) -> list[str]:
+    return [f"[`{path}`](../../{path})" for path, names in RESTS_ON.items() if theorem in names.split()]
+
+
+def relink(text: str, page: Path) -> tuple[str, set[Path]]:
+    """Point each link that leaves docs/ at a listing, and return the files to list. Paths are relative."""
+    linked = set()
+
+    def redirect(found: re.Match[str]) -> str:
+        target = (DOCS / page.parent / found[1]).resolve()
+        if target.is_relative_to(DOCS):
+            return found[0]
+        linked.add(file := target.relative_to(ROOT))
+        return f"]({Path(os.path.relpath(listing_path(file), page.parent)).as_posix()})"
+
+    return LINK.sub(redirect, text), linked
+
+
+def listing_path(file: Path) -> Path:
+    return Path("source", f"{file}.md")
+
+
+def listing(file: Path) -> str:
+    code = fenced((ROOT / file).read_text(encoding="utf-8"), file.suffix[1:])
+    return paragraphs("---\nsearch:\n  exclude: true\n---", f"# `{file.as_posix()}`", code)

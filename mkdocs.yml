@@ -1,0 +1,76 @@
+# `make docs` writes build/pages from docs/ and the theorems, and then builds it with this file.
+site_name: provenfit
+site_description: Least squares that you can trust
+docs_dir: build/pages
+site_dir: build/site
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false  # otherwise every page fetches fonts from the web
+  logo: assets/logo.svg
+  favicon: assets/logo.svg
+  features: [content.code.copy, content.tabs.link, navigation.footer, navigation.sections, toc.integrate]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      toggle: {icon: material/weather-night, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+extra_css: [assets/site.css]
+extra:
+  generator: false
+
+markdown_extensions:
+  - admonition
+  - md_in_html
+  - pymdownx.highlight
+  - pymdownx.inlinehilite
+  - pymdownx.superfences
+  - pymdownx.tabbed: {alternate_style: true}
+  - toc: {permalink: true, toc_depth: 3}
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+# These are reached from the page of theorems, so a new theorem or form needs no line here.
+not_in_nav: |
+  /forms/
+  /source/
+  /theorems/
+
+nav:
+  - Home: index.md
+  - Learn:
+      - learn/line.md
+      - learn/sums.md
+      - learn/matrices.md
+      - learn/quadratic.md
+      - learn/r-squared.md
+      - learn/collinearity.md
+      - learn/rounding.md
+  - Evidence:
+      - theorems/index.md
+      - atlas.md
+      - trust.md
+      - proofs.md
+      - error-analysis.md
+  - How to:
+      - fit.md
+      - files.md
+      - streams.md
+      - torch.md
+      - sklearn.md
+      - Check your code: check.md
+      - audit.md
+      - Generate a solver: code.md
+  - Reference:
+      - reference/api.md
+      - reference/commands.md
+      - architecture.md
