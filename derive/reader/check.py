@@ -71,7 +71,9 @@ def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
         raise BadInput("name a function in a Python file, as in file.py:function")
     else:
         tree, name = formula.as_module(code), "formula"
-    defined = source.load(tree).names
+    scope = source.load(tree)
+    defined = dict(scope.names)
+    source.forget_unused(scope, tree)
     first, _, method = name.partition(".")
     if first not in defined:
         functions = ", ".join(name for name, value in defined.items() if isinstance(value, Function))

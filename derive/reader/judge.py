@@ -80,8 +80,8 @@ def _prove_every_path(program: Program, problem: Problem, witnessed: bool) -> li
 
 
 def _undecided(run: Run, reason: str) -> Stop:
-    place = run.forks[-1].place if run.forks else run.result_place
-    return Stop(reason).at(place.line, str(place)) if place else Stop(reason)
+    place = run.forks[-1].place if run.forks else None
+    return Stop(reason).at(place.line, str(place)) if place else run.at_result(Stop(reason))
 
 
 def _fits(outcome: Outcome, problem: Problem) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from derive.algebra import Expr, Fact
-from derive.reader.errors import OverBudget
+from derive.reader.errors import OverBudget, Stop
 
 MAX_STEPS = 80_000
 MAX_CALL_DEPTH = 30
@@ -91,6 +91,10 @@ class Run:
         if subject in self.assumptions and self.assumptions[subject].fact != fact:
             fact = None  # one place made several assumptions, and no single fact stands for them
         self.assumptions[subject] = Assumption(f"{subject} {predicate}", fact)
+
+    def at_result(self, stop: Stop) -> Stop:
+        """Tie a failure that has no place of its own to the last return."""
+        return stop.at(self.result_place.line, str(self.result_place)) if self.result_place else stop
 
     def next_choice(self) -> bool:
         return len(self.forks) < len(self.choices) and self.choices[len(self.forks)]

@@ -35,7 +35,7 @@ def paths(
             try:
                 outcome = shapes.join([shapes.reshape(value, [-ONE]) for value in program(*inputs())], 0)
             except Stop as stop:
-                outcome = stop
+                outcome = run.at_result(stop)
             except RecursionError:
                 outcome = OverBudget("the code is nested too deeply")
         yield run, outcome
@@ -54,7 +54,7 @@ def evaluate(program: Program, problem: Problem, data: Dataset, deadline: float)
             return outcome
         results.append(list(outcome.cells))
         if any(isinstance(cell, Undefined) for cell in results[-1]):
-            return NoValue("the result is not a finite number", results[-1], run.zero_divisor)
+            return NoValue(results[-1], run)
     if len(results) > 1:  # singular vectors have no set signs, and wrong code may be right with some of them
         truth = [value for _, value in problem.true_values(data)]
         if len({same_values(result, truth) for result in results}) > 1:
@@ -67,9 +67,12 @@ def same_values(first: Sequence[Cell], second: Sequence[Cell]) -> bool:
 
 
 class NoValue(Raised):
-    def __init__(self, reason: str, values: list[Cell], zero_divisor: str | None) -> None:
-        super().__init__(reason)
-        self.values, self.zero_divisor = values, zero_divisor
+    """The code returns, but with NaN or infinity."""
+
+    def __init__(self, values: list[Cell], run: Run) -> None:
+        super().__init__("the result is not a finite number")
+        self.values, self.zero_divisor = values, run.zero_divisor
+        run.at_result(self)
 
 
 @dataclass

@@ -71,8 +71,8 @@ def _values(numbers: tuple[Any, ...]) -> str:
     def shown(number: Any) -> str:
         if not number.is_finite:
             return "no finite number"
-        if number.is_Integer:
-            return str(number)
-        return f"{number} ≈ {float(number):.6g}" if len(str(number)) <= 40 else f"{number.evalf(20)}..."
+        if len(exact := str(number)) > 40:
+            return f"≈ {number.evalf(20)}"
+        return exact if number.is_Integer else f"{exact} ≈ {float(number):.6g}"
 
     return ", ".join(map(shown, numbers)) or "nothing"

@@ -17,6 +17,7 @@ class WrongCount(Stop):
     def __init__(self, reading: Reading, got: int, wanted: int, rows: int) -> None:
         super().__init__(f"it returns {got} numbers, but {','.join(reading.names)} stands for {wanted}")
         self.reading = reading
+        self.is_surplus = got > wanted
         self.is_a_bug = got >= rows or bool(set(reading.names) & set(VECTORS))
 
 
@@ -26,8 +27,13 @@ def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> 
     for reading in readings:
         results = [probe(replace(reading, library=library), deadline) for library in libraries]
         if fitting := [result for result in results if isinstance(result, Reading)]:
+            if reading.problem.predictors == 1 and readings[0].problem.predictors == "p":
+                raise _only_one_column(stops)
             return _agreed(fitting, deadline)
         stops += [result for result in results if isinstance(result, Stop)]
+        # Dividing by XᵀX in place of solving is right for a vector, which must not excuse it for a matrix.
+        if reading.wants_matrix and any(isinstance(r, WrongCount) and r.is_surplus for r in results):
+            break
         # Code for vectors may fail in any way on a matrix. Otherwise an unread call leaves the shapes open.
         unread = reading.problem.predictors != "p" and all(isinstance(r, Unsupported) for r in results)
         if unread and len(reading.roles) > 1:
@@ -41,6 +47,11 @@ def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> 
         return miscounted.reading
     unsupported = [stop for stop in stops if isinstance(stop, Unsupported)]
     raise max(unsupported or stops[: len(libraries)], key=lambda stop: stop.line or 0)
+
+
+def _only_one_column(stops: list[Stop]) -> Stop:
+    stop = Stop(f"with several columns, {stops[0].reason}; --predictors 1 checks it for one")
+    return stop.at(stops[0].line, stops[0].construct) if stops[0].line else stop
 
 
 def probe(reading: Reading, deadline: float) -> Reading | Stop:

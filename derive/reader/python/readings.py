@@ -52,6 +52,12 @@ class Reading:
     def is_usual(self) -> bool:
         return not (self.y_is_column or self.batched or self.problem.predictors == 1)
 
+    @property
+    def wants_matrix(self) -> bool:
+        """By the target, or by the custom of a capital for the matrix alone, as in `fit(X, y)`."""
+        capitals = sum(parameter.arg[0].isupper() for parameter in _definition(self.function)[1])
+        return self.problem.predictors == "p" and (capitals == 1 or "coefficients" in self.names)
+
     def __call__(self, x: Array, y: Array) -> list[Array]:
         heap = Heap(self.function)
         try:
@@ -119,8 +125,8 @@ def _named_values(result: Any, names: tuple[str, ...]) -> list[Any]:
         if set(names) <= result.keys():
             return [result[name] for name in names]
         result = tuple(result.values())
-    if result is None:
-        raise Raised("it returns None")
+    if result is None or (isinstance(result, tuple) and not result):
+        raise Raised("it returns nothing")
     items = list(result) if isinstance(result, tuple) else [result]
     if SKIPPED in names and len(items) == 1:
         items = list(iterate(result))
@@ -131,7 +137,7 @@ def _named_values(result: Any, names: tuple[str, ...]) -> list[Any]:
 
 def _as_array(value: Any) -> Array:
     if value is None or (isinstance(value, list | tuple) and any(item is None for item in value)):
-        raise Raised("it returns None")
+        raise Raised("it returns None for a value")
     return shapes.from_items(resolved(value))
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import tokenize
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ def parse(source: str, name: str) -> ast.Module:
             level = [child for node in level for child in ast.iter_child_nodes(node)]
         if level:
             raise RecursionError
+        with warnings.catch_warnings(action="ignore"):
+            compile(
+                tree, name, "exec", dont_inherit=True
+            )  # finds what parsing does not, such as a stray break
     except (RecursionError, MemoryError):
         raise BadInput(f"{name} is nested more than {MAX_DEPTH} deep; name some of its parts") from None
     except SyntaxError as error:
@@ -57,7 +62,7 @@ def load(tree: ast.Module) -> Scope:
     run, scope = current(), Scope(names={"__name__": "module"})
     rebound = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
     for statement in tree.body:
-        run.steps_left = STEPS_PER_STATEMENT + sum(1 for _ in ast.walk(statement))
+        run.steps_left = STEPS_PER_STATEMENT
         try:
             execute([statement], scope)
         except Stop as stop:
@@ -65,6 +70,13 @@ def load(tree: ast.Module) -> Scope:
         except RecursionError:
             _spoil(statement, OverBudget("it is nested too deeply"), scope, rebound)
     return scope
+
+
+def forget_unused(scope: Scope, tree: ast.Module) -> None:
+    """Drop the names that no function mentions, so that a large file does not slow every call."""
+    deferred = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp)
+    used = {name for node in ast.walk(tree) if isinstance(node, deferred) for name in names_in(node)}
+    scope.names = {name: value for name, value in scope.names.items() if name in used}
 
 
 def _spoil(statement: ast.stmt, stop: Stop, scope: Scope, rebound: set[str]) -> None:

@@ -217,6 +217,12 @@ def test_a_loop_over_columns_is_proved_for_a_fixed_number_of_them(checked):
     assert "p = 2" in checked(text, "coefficients", predictors=2).claim
 
 
+def test_code_that_is_right_for_one_column_only_is_not_proved():
+    assert check("X.T @ y / (X.T @ X)", "coefficients").status == "refuted"
+    assert check("inv(X.T @ X) * X.T @ y", "coefficients").status == "undecided"
+    assert check("inv(X.T @ X) * X.T @ y", "coefficients", predictors=1)
+
+
 def test_function_objects():
     ridge = 0
 
@@ -265,7 +271,9 @@ def test_bad_input(code, returns, message):
         check(code, returns)
 
 
-@pytest.mark.parametrize("content", [b"#" * 2_000_000, b"\xff\xfe\x00", b"x = 1\x00", b"def fit(:"], ids=len)
+@pytest.mark.parametrize(
+    "content", [b"#" * 2_000_000, b"\xff\xfe\x00", b"x = 1\x00", b"def fit(:", b"break"], ids=len
+)
 def test_bad_files(tmp_path, content):
     (tmp_path / "model.py").write_bytes(content)
     with pytest.raises(ValueError, match=r"model\.py"):
