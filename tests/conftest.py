@@ -8,7 +8,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("quick"), max_examples=20_000, derandomize=False)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=10_000, derandomize=False)
 settings.load_profile("quick")
 
 

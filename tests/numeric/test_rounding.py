@@ -1,6 +1,6 @@
 """The promises of `fit`, and each rung of its ladder alone, against exact arithmetic.
 
-For the long run: pytest tests/numeric/test_rounding.py --hypothesis-profile=long
+`make fuzz` is the long run.
 """
 
 import numpy as np
