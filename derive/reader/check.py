@@ -12,7 +12,7 @@ from derive.reader.arrays.values import resolved
 from derive.reader.errors import BadInput, Stop
 from derive.reader.judge import judge, stopped
 from derive.reader.libraries.tables import attribute, call
-from derive.reader.problem import parse_targets
+from derive.reader.problem import VECTORS, parse_targets
 from derive.reader.python import formula, source
 from derive.reader.python.live import Importer
 from derive.reader.python.objects import Class, Function
@@ -45,6 +45,8 @@ def check(
         raise BadInput(f"inputs must be one of {', '.join(LIBRARIES)}")
     if predictors is not None and not (isinstance(predictors, int) and 1 <= predictors <= MAX_PREDICTORS):
         raise BadInput(f"predictors must be from 1 to {MAX_PREDICTORS}; leave it out to check every number")
+    if predictors and not {*VECTORS, "r2"} & set(names):
+        raise BadInput("a line has one predictor; a number of them goes with coefficients, params or r2")
     deadline = time.process_time() + SECONDS
     is_formula = isinstance(code, str) and not REFERENCE.fullmatch(code)
     try:

@@ -20,6 +20,7 @@ from derive.reader.python.expressions import (
 )
 from derive.reader.python.objects import Class, External, Function, Scope, Text, bound_names
 from derive.reader.python.sequences import AfterFirst, iterate
+from derive.reader.python.substitution import solve_by_substitution
 from derive.reader.run import current
 
 # Base classes that add nothing which the reader would have to follow.
@@ -64,7 +65,8 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
         case ast.If(test, body, orelse):
             execute(body if holds(test, scope) else orelse, scope)
         case ast.For():
-            _for(node, evaluate(node.iter, scope), node.target, node.body, scope)
+            if not solve_by_substitution(node, scope):
+                _for(node, evaluate(node.iter, scope), node.target, node.body, scope)
         case ast.While():
             _while(node, scope)
         case ast.Assert(test):

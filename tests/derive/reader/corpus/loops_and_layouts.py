@@ -119,3 +119,33 @@ class Slope(Centring):
 # proved: slope
 def inherits(x, y):
     return Slope().fit(x, y)
+
+
+# proved: params
+def back_substitution(X, y):
+    Q, R = qr(np.column_stack([np.ones(len(y)), X]))
+    z = Q.T @ y
+    k = len(z)
+    beta = np.zeros(k)
+    for i in range(k - 1, -1, -1):
+        beta[i] = (z[i] - R[i, i + 1 :] @ beta[i + 1 :]) / R[i, i]
+    return beta
+
+
+# proved: coefficients
+def both_substitutions(X, y):
+    L, b, p = cholesky(X.T @ X), X.T @ y, X.shape[1]
+    for i in range(p):
+        b[i] = (b[i] - sum(L[i][j] * b[j] for j in range(i))) / L[i][i]
+    for i in reversed(range(p)):
+        b[i] = (b[i] - np.dot(L[i + 1 :, i], b[i + 1 :])) / L[i, i]
+    return b
+
+
+# refuted: coefficients
+def substitutes_in_the_wrong_order(X, y):
+    Q, R = qr(X)
+    z, beta = Q.T @ y, np.zeros(X.shape[1])
+    for i in range(len(z)):
+        beta[i] = (z[i] - R[i, i + 1 :] @ beta[i + 1 :]) / R[i, i]
+    return beta
