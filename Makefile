@@ -3,7 +3,7 @@ GPU_PYTHON_VERSION ?= 3.12
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup test fuzz bench gpu gpu-carry
+.PHONY: setup demo docs test fuzz bench gpu gpu-carry
 setup: $(READY)
 
 $(READY): pyproject.toml
@@ -11,6 +11,12 @@ $(READY): pyproject.toml
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+demo: $(READY)
+	$(BIN)/python -m docs.builder.demo
+
+docs: $(READY)
+	$(BIN)/python -m docs.builder
 
 test: $(READY)
 	$(BIN)/ruff check .
