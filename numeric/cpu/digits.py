@@ -10,7 +10,7 @@ from numeric.arithmetic import fma, where
 from numeric.cpu.compiler import kernel, routine
 from numeric.cpu.lanes import LANES, integer_sum, lane_max, lane_sum, larger, nearest, power_of_two, spread
 from numeric.cpu.loading import BLOCK_ROWS, INFINITY, load_block, longest, plane_pitch, screen_block
-from numeric.cpu.memory import address, allocate, integers, release, vectors
+from numeric.cpu.memory import address, allocate, integers, prefetch, release, vectors
 from numeric.generated.steps import merge
 from numeric.layout import DEGREE, DROP, MEMBER_SIZE, RESPONSES, SLOTS, START, STOP, WEIGHTED
 
@@ -41,15 +41,43 @@ def find_extents(layout: Any, members: Any, extents: Any, counts: Any) -> None:
             used += screen_block(table, slots, count, block) if table[WEIGHTED] or table[DROP] else length
             for slot in range(1 - table[WEIGHTED], slots):
                 largest, smallest, check = spread(0.0), spread(INFINITY), spread(0.0)
+                plane = planes + slot * pitch
+                next_block, step = integers(plane + pitch - 64)[0], integers(plane + pitch - 64)[1]
                 for index in range(count):
-                    size = abs(vectors(planes + slot * pitch)[index])
-                    largest, check = larger(size, largest), fma(size, 0.0, check)
-                    smallest = where((size > 0.0) & (size < smallest), size, smallest)
+                    size = abs(vectors(plane)[index])
+                    largest, check = larger(size, largest), check + size * 0.0
+                    size = where(size > 0.0, size, INFINITY)
+                    smallest = where(size < smallest, size, smallest)
+                    prefetch(next_block + index * step)
                 used += lane_sum(check)
                 extents[slot, 0] = larger(lane_max(largest), extents[slot, 0])
                 extents[slot, 1] = -larger(lane_max(-smallest), -extents[slot, 1])
         counts[which] = used
     release(handle)
+
+
+@routine
+def _cut_three(plane: int, count: int, exponent: int, top: int, pitch: int) -> tuple[bool, bool]:
+    """Cut the three digits from `top` down in one pass. Return whether it is used, and if more is left."""
+    high = power_of_two(exponent)
+    middle, low, taken, left = high / BASE, high / BASE**2, spread(0.0), spread(0.0)
+    next_block, step = integers(plane + pitch - 64)[0], integers(plane + pitch - 64)[1]
+    for index in range(count):
+        rest = vectors(plane)[index]
+        first = nearest(rest * (1.0 / high))
+        rest = fma(first, -high, rest)
+        second = nearest(rest * (1.0 / middle))
+        rest = fma(second, -middle, rest)
+        third = nearest(rest * (1.0 / low))
+        vectors(plane)[index] = rest = fma(third, -low, rest)
+        vectors(top)[index], vectors(top - pitch)[index], vectors(top - 2 * pitch)[index] = (
+            first,
+            second,
+            third,
+        )
+        taken, left = larger(abs(first), taken), larger(abs(rest), left)
+        prefetch(next_block + index * step)
+    return lane_max(taken) > 0.0, lane_max(left) > 0.0
 
 
 @routine
@@ -59,7 +87,12 @@ def _cut(plane: int, low: int, count: int, wide: bool, grid: Any, digits: int, p
     `span` receives the range of digits in use, which is about three however far the column ranges.
     """
     span[0] = span[1] = grid[DIGITS]
-    for digit in range(grid[DIGITS] - 1, -1, -1):
+    start = grid[DIGITS] - 1
+    top = grid[EXPONENT] + DIGIT_BITS * start
+    if start >= 2 and not wide and -900 < top < 900:
+        used, more = _cut_three(plane, count, top, digits + (grid[PLANE] + start) * pitch, pitch)
+        span[0], span[1], start = start - 2, start + used, start - 3 if more else -1
+    for digit in range(start, -1, -1):
         # Two factors, since 2^exponent itself may be out of range.
         exponent = grid[EXPONENT] + DIGIT_BITS * digit
         first, second = power_of_two(exponent >> 1), power_of_two(exponent - (exponent >> 1))
@@ -126,7 +159,13 @@ def _add_products(
             t00 = t01 = t02 = t10 = t11 = t12 = t20 = t21 = t22 = zero
             b0, b1, b2 = vectors(b + j * pitch), vectors(b + (j + 1) * pitch), vectors(b + (j + 2) * pitch)
             width = 3 if j + 2 < b_span[1] else 1
-            if width == 3:
+            if width == 3 and a + i * pitch == b + j * pitch:  # a square is symmetric
+                for index in range(count):
+                    x0, x1, x2 = a0[index], a1[index], a2[index]
+                    t00, t01, t02 = fma(x0, x0, t00), fma(x0, x1, t01), fma(x0, x2, t02)
+                    t11, t12, t22 = fma(x1, x1, t11), fma(x1, x2, t12), fma(x2, x2, t22)
+                t10, t20, t21 = t01, t02, t12
+            elif width == 3:
                 for index in range(count):
                     x0, x1, x2, y0, y1, y2 = a0[index], a1[index], a2[index], b0[index], b1[index], b2[index]
                     t00, t01, t02 = fma(x0, y0, t00), fma(x0, y1, t01), fma(x0, y2, t02)

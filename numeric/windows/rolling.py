@@ -72,7 +72,9 @@ def rolling(
             "Rows go on the second-last axis and predictors on the last: is x transposed?"
         )
     if data.rows > MAX_ROWS:
-        raise ValueError(f"x has {data.rows:,} rows and the limit of rolling is {MAX_ROWS:,}. Fit it in parts.")
+        raise ValueError(
+            f"x has {data.rows:,} rows and the limit of rolling is {MAX_ROWS:,}. Fit it in parts."
+        )
     parameters = model.slots(data.predictors) - (not model.intercept)
     sizes = min(window or data.rows, data.rows), min(min_rows or window or parameters, data.rows + 1)
     solution = None

@@ -3,6 +3,7 @@
 import resource
 import sys
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -106,12 +107,14 @@ def stream():
         accumulator.update(x, y)
     elapsed, same = time.perf_counter() - start, np.array_equal(accumulator.fit().params, expected)
     print(
-        f"\nA stream of {accumulator.n:,} rows, one chunk repeated, took {duration(elapsed)}. Peak memory went from "
-        f"{before:.0f} to {peak():.0f} MiB. The parameters {'equal' if same else 'DIFFER FROM'} those of the chunk."
+        f"\nA stream of {accumulator.n:,} rows, one chunk repeated, took {duration(elapsed)}. "
+        f"Peak memory went from {before:.0f} to {peak():.0f} MiB. "
+        f"The parameters {'equal' if same else 'DIFFER FROM'} those of the chunk."
     )
 
 
 def main(parts=("stream", "plain", "statistics", "betas")):
+    warnings.simplefilter("ignore", numeric.AliasedWarning)  # a price can be flat for five days
     if "stream" in parts:  # first, while the peak memory is its own
         stream()
     for part, title in (("plain", "statistics=False"), ("statistics", "with statistics")):

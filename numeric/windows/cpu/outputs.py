@@ -68,7 +68,10 @@ class Outputs:
             if lacks_rank(fields["count"], fields["rank"], self.k):
                 fields["params"] = highs.copy(order="K")
                 np.copyto(highs, 0.0, where=np.isnan(highs))
-        shaped = {name: own if own is None else own.reshape(self.shape + own.shape[1:]) for name, own in fields.items()}
+        shaped = {
+            name: own if own is None else own.reshape(self.shape + own.shape[1:])
+            for name, own in fields.items()
+        }
         return Solution(exact=self.exact, **shaped)
 
 

@@ -57,6 +57,7 @@ from numeric.windows.cpu.tiles import (
     choose_shifts,
     load_tiles,
     open_reader,
+    prefetch_row,
 )
 from numeric.windows.cpu.transposing import deliver_floats, deliver_tallies, transpose
 
@@ -187,6 +188,7 @@ def sweep_tiles(layout: Any, tiles: Any, curves: Any, bases: Any, settings: Any,
                 _solve_rows(reader, solver, stop - row, suffix, prefixes + offset, results + offset, prior)
                 if stop % LANES == 0 or stop == longest:
                     _store_strip(solver, results, marks, tiles, first, row - row % LANES, outputs)
+                    prefetch_row(reader[TABLE], tiles, first, row)
                 row, before = stop, prefixes + (stop - 1) % LANES * pitch
     release(handle)
     release(solver_handle)

@@ -11,9 +11,10 @@ from numeric.cpu.columns import subtract_curve
 from numeric.cpu.compiler import routine
 from numeric.cpu.lanes import LANES, lane_sum, spread
 from numeric.cpu.loading import load_block, plane_pitch, screen_block
-from numeric.cpu.memory import address, allocate, doubles, integers, vector_pairs
+from numeric.cpu.memory import address, allocate, doubles, integers, prefetch, vector_pairs
 from numeric.generated.steps import quotient
 from numeric.layout import (
+    ADDRESS,
     COLUMNS,
     DEGREE,
     DROP,
@@ -21,6 +22,7 @@ from numeric.layout import (
     KIND,
     KINDS,
     MEMBER_SIZE,
+    ROW_STRIDE,
     SLOT,
     SLOTS,
     SOURCE_SIZE,
@@ -29,7 +31,10 @@ from numeric.layout import (
     STOP,
     TABLE_HEADER,
     TICKS,
+    W_OFFSET,
     WEIGHTED,
+    X_OFFSET,
+    Y_OFFSET,
 )
 from numeric.windows.cpu import sums, unrolling
 from numeric.windows.cpu.transposing import transpose
@@ -123,6 +128,17 @@ def load_tiles(reader: Any, tiles: Any, first: int, window: int, curves: Any, no
         _interleave(reader, reader[HEADS] if stage == 1 else reader[TAILS], reader[ROOM] if stage else 1)
         if stage == 0:
             choose_shifts(reader, 0, 1, len(curves) > 0)
+
+
+@routine
+def prefetch_row(table: Any, tiles: Any, first: int, row: int) -> None:
+    """Ask for one row of each of the eight tiles that come next."""
+    for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
+        slot = table[source + SLOT]
+        role = W_OFFSET if slot == 0 else X_OFFSET if slot < table[SLOTS] else Y_OFFSET
+        for tile in range(first + LANES, min(first + 2 * LANES, len(tiles))):
+            start = table[source + ADDRESS] + tiles[tile, role]
+            prefetch(start + (tiles[tile, START] + row) * table[source + ROW_STRIDE])
 
 
 @routine

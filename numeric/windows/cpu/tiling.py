@@ -85,9 +85,14 @@ class Tiling:
             return
         results = np.empty((padded(len(chosen)), record_start(table.k, table.model.statistics, 1)))
         run_pass(table, window_members(table, pending[ends[chosen + 1] - 1], self.window), results)
-        curves = records(table, results)[: len(chosen), 0, RECORD_HEADER + CURVE * table.k :][:, : 2 * table.k]
+        curves = records(table, results)[: len(chosen), 0, RECORD_HEADER + CURVE * table.k :][
+            :, : 2 * table.k
+        ]
         # Any curve is sound whose products with the data stay in range.
-        curves = np.where((np.abs(curves) < LARGEST_VALUE) & (np.abs(curves) > 1 / LARGEST_VALUE), curves, 0.0)
+        sizes = np.abs(curves)
+        curves = np.where(
+            (sizes < LARGEST_VALUE).all(axis=1)[:, None] & (sizes > 1 / LARGEST_VALUE), curves, 0.0
+        )
         tiles = self.tiles.reshape(-1, self.per_span, TILE_SIZE)[chosen].reshape(-1, TILE_SIZE)
         routes = outputs.routes("r2")  # R² is not that of the residuals
         self._run(tiles, curves.repeat(self.per_span, axis=0), routes, outputs)
