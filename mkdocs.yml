@@ -64,6 +64,7 @@ nav:
   - How to:
       - fit.md
       - files.md
+      - windows.md
       - streams.md
       - torch.md
       - sklearn.md

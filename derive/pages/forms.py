@@ -1,5 +1,7 @@
 """A form as a page: its formula, its limits and its generated code."""
 
+import re
+
 from derive.algebra import Expr, symbols
 from derive.algebra.printing import names
 from derive.codegen.arrays import TORCH
@@ -35,11 +37,12 @@ def link(form: Form) -> str:
 def page(form: Form) -> str:
     conditions = " and ".join(IN_WORDS[fact] for fact in form.conditions)
     loop = [paragraphs(prose(step.summary), _computing(step.outputs)) for step in form.steps]
-    meanings = (f"{inline(s)} is {prose(accuracy.MEANINGS[s])}." for s in symbols(form.error_bound))
+    meanings = (f"{inline(s)} is {_with_scripts(accuracy.MEANINGS[s])}." for s in symbols(form.error_bound))
     return paragraphs(
         f"# {prose(form.title)}",
         f'`numeric.fit(x, y, form="{form.name}")` runs it. Over the reals it gives the least-squares '
         f"solution, provided that {prose(conditions)}.",
+        "Here $X$ is the whole design, with its column of ones if it has one." * (form.takes == "design"),
         section("Formula", *(loop or [_computing((form.solution,))])),
         section("Generated code", fenced("\n\n".join(functions(form, TORCH)), "python")),
         section(
@@ -58,6 +61,12 @@ def page(form: Form) -> str:
 def index() -> str:
     rows = ([link(form), prose(form.title), TAKES[form.takes]] for form in all_forms().values())
     return table(["Form", "What it is", "What it fits"], rows)
+
+
+def _with_scripts(words: str) -> str:
+    """Plain text writes 2^-53 and ‖X‖_F."""
+    raised = re.sub(r"\^-(\d+)", r"<sup>−\1</sup>", prose(words))
+    return raised.replace(prose("_F"), "<sub>F</sub>")
 
 
 def _computing(results: tuple[Expr, ...]) -> str:

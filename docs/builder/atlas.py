@@ -7,7 +7,7 @@ from html import escape
 
 import numpy as np
 
-from derive.pages.markdown import box, paragraphs, table
+from derive.pages.markdown import paragraphs, table
 from docs.builder.solvers import DEFAULT, OURS, PEERS, Solver
 from numeric.audit import accuracy_grid
 from numeric.testing import make_dataset
@@ -59,7 +59,7 @@ def method() -> str:
         f"Each cell is the median over {SEEDS} datasets of {ROWS} rows, rounded down. The noise in y is "
         f"about {NOISE} times the spread of x. `X` is `x` with a column of ones in front, and every setting "
         "that is not shown is the library's default.",
-        box("settings", table(["Name", "Version", "Call", "Result for float32"], rows)),
+        table(["Name", "Version", "Call", "Result for float32"], rows),
     )
 
 

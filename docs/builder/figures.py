@@ -22,9 +22,9 @@ def _listed(draw: Callable[[], Figure]) -> Callable[[], Figure]:
     return draw
 
 
-def _panels(count: int = 1, height: float = 3.3, **shared: bool) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(6, height), layout="constrained")
-    panels = list(figure.subplots(1, count, squeeze=False, **shared)[0])  # type: ignore[call-overload]
+def _panels(count: int = 1, shared: bool = False) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(6, 3.3), layout="constrained")
+    panels = list(figure.subplots(1, count, squeeze=False, sharex=shared, sharey=shared)[0])
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
@@ -37,9 +37,8 @@ def _draw_gaps(axes: Axes, curve: Callable[[np.ndarray], np.ndarray], label: str
     axes.vlines(x, curve(x), y, color=GAP, linewidth=1, label="residual")
     axes.plot(smooth, curve(smooth), color=FIT, linewidth=2, label=label)
     axes.scatter(x, y, 22, DATA, zorder=3, label="price")
-    axes.set(xlabel="trading day", xticks=x[::5])
-    if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-        axes.set_ylabel("price, dollars")
+    axes.set(xlabel="trading day", ylabel="price, dollars", xticks=x[::5])
+    axes.label_outer()
 
 
 @_listed
@@ -65,7 +64,7 @@ def bowl() -> Figure:
     squares = ((y - a[..., None] - b[..., None] * x) ** 2).sum(axis=-1)
     levels = np.round(fit.rss * np.array([1.1, 1.4, 2, 3, 5, 8]), -2)
     axes.clabel(axes.contour(a, b, squares, levels, colors=DATA, linewidths=1), fontsize="small")
-    axes.scatter(*fit.params, 30, FIT)
+    axes.scatter(fit.intercept, fit.coef[0], 30, FIT)
     axes.annotate(f"{fit.rss:.0f}", tuple(fit.params), (5, -9), textcoords="offset points", color=FIT)
     axes.set(xlabel="intercept a", ylabel="slope b")
     return figure
@@ -105,7 +104,7 @@ def projection() -> Figure:
     fitted = y * [1, 1, 0]
     corners = np.array([[-0.7, -1, 0], [5.2, -1, 0], [5.2, 2.8, 0], [-0.7, 2.8, 0]])
     axes.add_patch(Polygon(corners @ view, color=QUIET, alpha=0.18, linewidth=0))
-    axes.text(*np.array([3.2, -0.75, 0]) @ view, "every possible Xc", color="#495057")
+    axes.annotate("every possible Xc", np.array([3.2, -0.75, 0]) @ view, color="#495057")
     arrow(origin, 1.9 * across - 0.3 * away, "#495057", "ones", (4, -5))
     arrow(origin, 2.3 * away - 0.5 * across, "#495057", "x", (5, -5))
     arrow(origin, y, DATA, "y", (-14, 4), at=0.75)
@@ -129,7 +128,7 @@ def quadratic() -> Figure:
 @_listed
 def variation() -> Figure:
     """R² is the share of the squared gaps on the left that has gone on the right."""
-    figure, (left, right) = _panels(2, sharey=True)
+    figure, (left, right) = _panels(2, shared=True)
     x, y = prices()
     fit = numeric.fit(x, y)
     _draw_gaps(left, lambda days: np.full_like(days, y.mean()), "mean")
@@ -159,12 +158,13 @@ def orthogonalised() -> Figure:
 @_listed
 def trade_off() -> Figure:
     """One simulated fit for each draw of the noise. Nearly equal predictors fix only the slopes' sum."""
-    figure, panels = _panels(2, sharex=True, sharey=True)
+    figure, panels = _panels(2, shared=True)
     first, other = make_dataset(50, 2).x.T
     noise = np.random.default_rng(0).standard_normal((300, len(first)))
     for axes, correlation in zip(panels, (0, 0.99), strict=True):
         x = np.column_stack([first, correlation * first + np.sqrt(1 - correlation**2) * other])
-        axes.scatter(*numeric.fit(x, x.sum(axis=1) + noise).coef.T, 8, DATA, alpha=0.5, linewidths=0)
+        slopes = numeric.fit(x, x.sum(axis=1) + noise).coef
+        axes.scatter(slopes[:, 0], slopes[:, 1], 8, DATA, alpha=0.5, linewidths=0)
         axes.scatter(1, 1, 60, FIT, marker="+")
         axes.set(xlabel="first slope", aspect="equal")
         axes.set_title(f"Correlation {correlation}", fontsize="medium")

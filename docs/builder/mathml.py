@@ -11,6 +11,16 @@ PIECES = re.compile(
     r"|(?<![\\\w])\$(?P<inline>[^\s$](?:(?:[^$\n]|\n(?!\n))*?[^\s$\\])?)\$(?!\d)",
     re.DOTALL,
 )
+# Without a group of their own, a matrix's brackets grow to the height of its tallest neighbour.
+RESPELLED = {
+    r"\begin{bmatrix}": r"{\begin{bmatrix}",
+    r"\end{bmatrix}": r"\end{bmatrix}}",
+    r"\bar{": r"\overline{",
+}
+# Few fonts can stretch this sign over what it covers, so the style sheet draws the line.
+OVERLINE = '<mo accent="true">&#x02015;</mo>'
+# The bars of a norm or an absolute value would otherwise be stretched, and spaced as operators.
+BAR = re.compile(r"<mo\b[^>]*>(&#x02016;|&#x0007C;)</mo>")
 
 
 def typeset(page: str) -> str:
@@ -21,7 +31,11 @@ def _replace(found: re.Match[str]) -> str:
     if found["ticks"]:
         return found[0]
     display = "block" if found["block"] else "inline"
-    mathml = convert(" ".join(found[display].split()), display=display)
+    tex = " ".join(found[display].split())
+    for old, new in RESPELLED.items():
+        tex = tex.replace(old, new)
+    mathml = convert(tex, display=display).replace(OVERLINE, '<mspace class="overline"></mspace>')
+    mathml = BAR.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', mathml)
     if unknown := re.search(r"\\[a-zA-Z]+", mathml):
         raise ValueError(f"{unknown[0]} cannot be typeset, in {found[0]}")
     # Markdown still reads the text between tags, and would end a paragraph at a bare <math>.

@@ -12,6 +12,7 @@ from derive.pages.markdown import fenced, paragraphs, prose, table
 
 WIDTH = 88
 HEADINGS = {"Args:": "Argument", "Raises:": "Raises"}
+FOR_SUBCLASSES = {"export", "owners", "report_losses"}  # members of Fit that users have no need of
 
 
 def api(module_name: str, *chosen: str) -> str:
@@ -24,7 +25,6 @@ def api(module_name: str, *chosen: str) -> str:
 
 def _entry(name: str, thing: Any) -> str:
     parts = [f"### {prose(name)}"]
-    # A class without an __init__ of its own, or one that only the library makes, has no call to show.
     if not inspect.isclass(thing) or _is_made_by_users(thing):
         parts.append(fenced(_call(name, thing), "python"))
     parts += _docstring(thing.__doc__)
@@ -34,6 +34,7 @@ def _entry(name: str, thing: Any) -> str:
 
 
 def _is_made_by_users(kind: type) -> bool:
+    """Such a class takes options only. The others are results, with no call to show."""
     return "__init__" in vars(kind) and all(
         parameter.default is not parameter.empty for parameter in inspect.signature(kind).parameters.values()
     )
@@ -59,7 +60,8 @@ def _shown(default: Any) -> Any:
 def _members(kind: type) -> Iterator[list[str]]:
     for name, member in vars(kind).items():
         is_property = isinstance(member, property | cached_property)
-        if name.startswith("_") or not (is_property or inspect.isroutine(member)) or not member.__doc__:
+        is_public = not name.startswith("_") and name not in FOR_SUBCLASSES
+        if not (is_public and (is_property or inspect.isroutine(member)) and member.__doc__):
             continue
         function = getattr(member, "__func__", member)
         if is_property or function.__module__ == kind.__module__:
@@ -98,14 +100,14 @@ def _command(parser: argparse.ArgumentParser) -> str:
     ]
     formatter = argparse.HelpFormatter(parser.prog, width=WIDTH)
     formatter.add_usage(parser.usage, parser._actions, parser._mutually_exclusive_groups, prefix="")
-    options = (
-        [f"`{formatter._format_action_invocation(action)}`", _words((action.help or "") % vars(action))]
-        for action in parser._actions
-        if action.dest != "help"
-    )
-    return paragraphs(
-        f"### {parser.prog}",
-        fenced(formatter.format_help(), "text"),
-        *described,
-        table(["Argument", "Meaning"], options),
-    )
+    rows = []
+    for group in parser._action_groups:
+        if group not in (parser._positionals, parser._optionals):
+            rows.append([f"**{_words(group.title or '')}**", ""])
+        rows += [
+            [f"`{formatter._format_action_invocation(action)}`", _words((action.help or "") % vars(action))]
+            for action in group._group_actions
+            if action.dest != "help"
+        ]
+    usage = fenced(formatter.format_help(), "text")
+    return paragraphs(f"### {parser.prog}", usage, *described, table(["Argument", "Meaning"], rows))

@@ -21,7 +21,7 @@ RESTS_ON = {
     "numeric/tensors/systems/derivatives.py": "gradient gradient-wide",
     "derive/forms/welford.py": "welford-update welford-downdate welford-merge",
 }
-LINK = re.compile(r"\]\((\.\./[^)#\s]+)\)")
+LINK = re.compile(r"\]\(([\w./-]+\.(?:py|toml|yml))\)")
 
 
 def resting_on(theorem: str) -> list[str]:
@@ -29,14 +29,11 @@ def resting_on(theorem: str) -> list[str]:
 
 
 def relink(text: str, page: Path) -> tuple[str, set[Path]]:
-    """Point each link that leaves docs/ at a listing, and return the files to list. Paths are relative."""
+    """Point each link to a source file at its listing, and return the files to list. Paths are relative."""
     linked = set()
 
     def redirect(found: re.Match[str]) -> str:
-        target = (DOCS / page.parent / found[1]).resolve()
-        if target.is_relative_to(DOCS):
-            return found[0]
-        linked.add(file := target.relative_to(ROOT))
+        linked.add(file := (DOCS / page.parent / found[1]).resolve().relative_to(ROOT))
         return f"]({Path(os.path.relpath(listing_path(file), page.parent)).as_posix()})"
 
     return LINK.sub(redirect, text), linked
