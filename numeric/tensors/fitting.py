@@ -8,11 +8,12 @@ from numeric.result import Fit
 from numeric.tensors.device.table import device_table
 from numeric.tensors.forms import check_form, fit_form
 from numeric.tensors.gradients import vary
-from numeric.tensors.graph import outside
+from numeric.tensors.graph import outside, uncompiled
 from numeric.tensors.operands import CPU, describe, result_device, tracked
 from numeric.tensors.results import TensorFit, on_device
 
 
+@uncompiled
 def fit_tensors(x: Any, y: Any, weights: Any, model: Model, form: str | None) -> Fit:
     inputs = x, y, weights
     if form is not None:

@@ -1,5 +1,6 @@
 """Compute values outside autograd, and attach them to its graph."""
 
+import functools
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -49,10 +50,19 @@ class _Outside(torch.autograd.Function):
         pass
 
 
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Hide a function from torch.compile, which would trace its NumPy code. The compiler is not imported."""
+    hidden = torch._disable_dynamo(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return (hidden if torch.compiler.is_compiling() else function)(*arguments)
+
+    return call
+
+
 def outside(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function that reads its tensors' memory, out of sight of torch.compile and torch.func."""
-    if torch.compiler.is_compiling():
-        return torch.compiler.disable(function)(*arguments)
+    """Call a function that reads its tensors' memory, which torch.func hides from all but a Function."""
     if torch._C._are_functorch_transforms_active():
         return _Outside.apply(function, *arguments).result
     return function(*arguments)

@@ -11,7 +11,7 @@ from torch import Tensor
 from numeric.inputs.data import Data
 from numeric.result import Fit
 from numeric.solution import Solution
-from numeric.tensors.graph import dead_end, outside, substitute
+from numeric.tensors.graph import dead_end, outside, substitute, uncompiled
 from numeric.tensors.operands import as_pairs, filled, on_host, result_device, stand_in, tracked
 
 
@@ -67,8 +67,9 @@ class TensorFit(Fit):
         return self._evaluate(x, y)
 
     def predict_stderr(self, x: Any) -> Tensor:
-        return self._refused(super().predict_stderr(x), x)
+        return self._refused(uncompiled(super().predict_stderr)(x), x)
 
+    @uncompiled
     def _evaluate(self, x: Any, y: Any) -> Tensor:
         blank, index = outside(self._new_rows, stand_in(x), stand_in(y))
         data = filled(blank, x, y)
