@@ -185,7 +185,7 @@ def _add_products(
 
 @kernel
 def sum_digits(layout: Any, members: Any, grids: Any, bins: Any) -> None:
-    """Add the products of each slot r with the slots before min(r, k), then with itself, to each member's bins.
+    """Add each slot r's products with the slots before min(r, k), then with itself, to its member's bins.
 
     `grids` has a row per slot and, with weights, a second set for the weighted columns. A product takes as
     many bins as its factors have digits together.

@@ -19,6 +19,10 @@ def pandas_index(*inputs: Any) -> Any:
     return next((value.index for value in labelled), None)
 
 
+def pandas_columns(value: Any) -> list[Any] | None:
+    return list(value.columns) if library(value) == "pandas" and hasattr(type(value), "columns") else None
+
+
 def prepare_rows(x: Any, y: Any, weights: Any, model: Model) -> tuple[Data, Any]:
     """The aligned input, and its table if it is to stay on a device."""
     if "dask" in map(library, (x, y, weights)):
@@ -32,6 +36,8 @@ def prepare_rows(x: Any, y: Any, weights: Any, model: Model) -> tuple[Data, Any]
 
 class LabelledFit(Fit):
     """A batch whose last axis runs over windows or groups."""
+
+    response_labels: Any = None  # the columns of a pandas y, which need not be text
 
     def places(self, rows: int) -> np.ndarray:
         """For each row of the data, where its fit lies on the last axis: -1 if it has none."""
@@ -65,10 +71,8 @@ class LabelledFit(Fit):
 
     def _selected(self, places: Any) -> Solution:
         index = (*[slice(None)] * (len(self.shape) - 1), places)
-        fields = self.solution._asdict()
-        return Solution(
-            **fields | {name: own[index] for name, own in fields.items() if isinstance(own, np.ndarray)}
-        )
+        fields = (own[index] if isinstance(own, np.ndarray) else own for own in self.solution)
+        return Solution._make(fields)
 
     def summarise_as(self, places: slice, names: list[str]) -> str:
         return Fit(self._selected(places), self.model, self.columns, names).summary()
@@ -88,7 +92,11 @@ class LabelledFit(Fit):
 
             if not batch:
                 return pd.DataFrame(fields, index=labels)
-            columns = pd.Index(keys, name=level)
+            columns = pd.Index(
+                self.response_labels if named and self.response_labels else keys,
+                name=level,
+                tupleize_cols=False,
+            )
             tables = {
                 name: pd.DataFrame(values.reshape(members, -1).T, labels, columns)
                 for name, values in fields.items()

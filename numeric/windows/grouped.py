@@ -12,7 +12,7 @@ from numeric.model import Model, make_model
 from numeric.solution import Solution
 from numeric.windows.cpu.sorting import row_order, sort_rows
 from numeric.windows.devices import like_inputs
-from numeric.windows.fits import LabelledFit, pandas_index, prepare_rows
+from numeric.windows.fits import LabelledFit, pandas_columns, pandas_index, prepare_rows
 from numeric.windows.keys import MISSING, Keys, read_keys
 from numeric.windows.ranges import range_members, solve_ranges
 
@@ -88,6 +88,7 @@ def grouped(
         check_values(prepare(x, y, weights), model.drop)
     result = GroupedFit(_solve_groups(data, on_device, model, keys), model, data.names, data.response_names)
     result.keys, result.from_pandas = keys, pandas_index(x, y, groups) is not None
+    result.response_labels = pandas_columns(y)
     result.report_losses()
     return like_inputs(result, x, y, weights)
 

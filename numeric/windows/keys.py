@@ -104,7 +104,7 @@ def _array_keys(groups: Any) -> Keys:
 
 def _dense_keys(array: np.ndarray, least: int, most: int) -> Keys:
     codes, counts = np.empty(len(array), np.int32), np.zeros(most - least + 1, np.int64)
-    count_keys(np.require(array, np.int64, "CA"), least, codes, counts)
+    count_keys(np.require(array, np.int64, ["C", "A"]), least, codes, counts)
     present = counts > 0
     if not present.all():
         codes = (np.cumsum(present, dtype=np.int32) - 1).take(codes)

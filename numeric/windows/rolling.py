@@ -11,7 +11,7 @@ from numeric.model import make_model
 from numeric.windows.cpu.ladder import solve_windows
 from numeric.windows.cpu.outputs import lacks_rank
 from numeric.windows.devices import like_inputs
-from numeric.windows.fits import LabelledFit, pandas_index, prepare_rows
+from numeric.windows.fits import LabelledFit, pandas_columns, pandas_index, prepare_rows
 
 MAX_PREDICTORS, MAX_ROWS = 200, 2**31 - 1
 
@@ -85,7 +85,7 @@ def rolling(
     if solution is None:  # also where the device has found many long windows that need an exact solve
         solution = solve_windows(Table(data if on_device is None else prepare(x, y, weights), model), *sizes)
     result = RollingFit(solution, model, data.names, data.response_names)
-    result.index = pandas_index(y, x)
+    result.index, result.response_labels = pandas_index(y, x), pandas_columns(y)
     if lacks_rank(solution.count, solution.rank, parameters):  # the report's own test is slower
         result.report_losses()
     return like_inputs(result, x, y, weights)

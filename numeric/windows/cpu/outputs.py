@@ -68,7 +68,7 @@ class Outputs:
             if lacks_rank(fields["count"], fields["rank"], self.k):
                 fields["params"] = highs.copy(order="K")
                 np.copyto(highs, 0.0, where=np.isnan(highs))
-        shaped = {
+        shaped: dict[str, Any] = {
             name: own if own is None else own.reshape(self.shape + own.shape[1:])
             for name, own in fields.items()
         }

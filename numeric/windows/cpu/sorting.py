@@ -53,7 +53,7 @@ def sort_rows(data: Data, codes: np.ndarray, edges: np.ndarray) -> Data:
         values, format = blocks[index]
         if order is not None and not direct[index]:
             return Block(values.take(order, axis=-2), format)
-        column = np.require(values[:, 0], requirements="CA").view(np.int64)
+        column = np.require(values[:, 0], requirements=["C", "A"]).view(np.int64)
         _scatter(codes, edges[:-1].copy(), column, targets[index])
         return Block(targets[index, :, None].view(values.dtype), format)
 

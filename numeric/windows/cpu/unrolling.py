@@ -20,7 +20,7 @@ class Term:
     """A Value, or a constant that is known while tracing."""
 
     def __init__(self, value: Any) -> None:
-        self.value = value.value if isinstance(value, Term) else value
+        self.value: Any = value.value if isinstance(value, Term) else value
 
     def equals(self, constant: float) -> bool:
         return not isinstance(self.value, Value) and self.value == constant
@@ -50,6 +50,9 @@ class Term:
     def __or__(self, other: Any) -> "Term":
         return ~(~self & ~Term(other))
 
+    def __invert__(self) -> "Term":
+        return _apply(operator.invert, self)
+
     def __bool__(self) -> bool:
         raise TypeError("traced code may branch on sizes only")
 
@@ -63,7 +66,7 @@ def _apply(function: Callable[..., Any], *operands: Any) -> Term:
     return Term(function(*map(np.asarray, values)).item())
 
 
-for _name in ("truediv", "lt", "le", "gt", "ge", "eq", "ne", "neg", "invert", "abs"):
+for _name in ("truediv", "lt", "le", "gt", "ge", "eq", "ne", "neg", "abs"):
     _operator = getattr(operator, _name)
     setattr(Term, f"__{_name}__", lambda *operands, function=_operator: _apply(function, *operands))
 

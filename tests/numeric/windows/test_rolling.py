@@ -122,10 +122,10 @@ def test_each_row_is_served_by_its_own_window(degree):
 def test_betas_from_a_frame_keep_its_labels():
     days = pd.bdate_range("2024-01-01", periods=30)
     x, _ = make_dataset(30, 3)
-    market, stocks = pd.Series(x[:, 0], days, name="market"), pd.DataFrame(x[:, 1:], days, ["old", "new"])
+    market, stocks = pd.Series(x[:, 0], days, name="market"), pd.DataFrame(x[:, 1:], days, [7203, "new"])
     stocks.loc[days[:12], "new"] = np.nan
     betas = numeric.rolling(market, stocks, 10, min_rows=6, missing="drop").to_frame()["market"]
-    assert betas.index.equals(days) and betas.columns.tolist() == ["old", "new"]
+    assert betas.index.equals(days) and betas.columns.tolist() == [7203, "new"]
     assert betas["new"].first_valid_index() == days[17]
     assert betas["new"].iloc[18] == exact_fit(x[12:19, 0], x[12:19, 2]).params[1]
 
