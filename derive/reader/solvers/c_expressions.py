@@ -81,7 +81,7 @@ class Expressions:
                 return ArrayType(self._type_of(node.type, scope), n)
             case c_ast.PtrDecl():
                 return PointerType(self._type_of(node.type, scope))
-            case c_ast.Struct(decls=[*members]) if members and not any(m.bitsize for m in members):
+            case c_ast.Struct(decls=[*members]) if members and not any(m.bitsize or m.quals for m in members):
                 struct: Scope = ChainMap()
                 for member in members:
                     define(struct, member.name, self.type_of(member.type, scope))

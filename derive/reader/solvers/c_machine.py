@@ -51,7 +51,7 @@ class Machine(Expressions):
 
     def _define(self, node: c_ast.Node) -> None:
         match node:
-            case c_ast.Typedef():
+            case c_ast.Typedef(storage=["typedef"]):
                 define(self.names, node.name, self.type_of(node.type, self.names))
             case c_ast.Decl(name=None, type=c_ast.Enum()):
                 self.type_of(node.type, self.names)

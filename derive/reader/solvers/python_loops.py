@@ -91,7 +91,10 @@ def _prove_step(function: Any, step: Formula, library: str, on_vectors: bool) ->
         return vector.like(vector.cells, [*leading, ("batch2",)]) if is_entrywise else vector
 
     for leading in ([], [BATCH]):
-        result = function(*(as_array(symbol, leading) for symbol in step.inputs.values()))
+        arguments = [as_array(symbol, leading) for symbol in step.inputs.values()]
+        before, result = list(map(one_member, arguments)), function(*arguments)
+        if list(map(one_member, arguments)) != before:
+            raise Broken(f"the {step.name} step changes its arguments, which the loop shares")
         results = list(result) if isinstance(result, tuple) else [result]
         expected = [as_array(output, leading) for output in step.outputs]
         if run.forks or run.assumptions or run.claims:

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from derive.algebra import UNIT, Expr, block, equal, hstack, mean, number, ones, scalar, vstack
+from derive.algebra import UNIT, Expr, block, equal, hstack, matrix, mean, number, ones, scalar, vstack
 from derive.codegen.request import Model
 from derive.forms.notation import x, y
 from derive.reader.arrays import blocks, shapes
@@ -44,14 +44,20 @@ def _prove_layout(
     run, count = current(), model.degree + model.intercept
     unknowns, calls = vstack(*(scalar(f"coefficient {k}") for k in range(count))), []
 
-    def inner(*arguments: Any) -> Array:
-        calls.append([shapes.copy(argument) for argument in arguments if isinstance(argument, Array)])
+    def inner(*arguments: Any, **options: Any) -> Array:
+        if options or len(arguments) != 2 or not all(isinstance(argument, Array) for argument in arguments):
+            raise Unsupported("the solver must be given the powers and y, and nothing else")
+        calls.append(list(map(shapes.copy, arguments)))
+        for k, argument in enumerate(arguments):  # the real one is free to overwrite them
+            rows, cols = (UNIT, *argument.axes[len(leading) :])[-2:]
+            spoilt = blocks.from_matrix(matrix(f"overwritten {k}", rows, cols))
+            argument.write(spoilt)
         return blocks.from_column(unknowns, leading, library)
 
     scope.names[name] = inner
     xs, ys = (blocks.from_column(symbol, leading, library) for symbol in (x, y))
     rows, result = ys.axes, scope.names["fit"](shapes.expand(xs, -1) if is_column else xs, ys)
-    if run.forks or run.assumptions or run.claims or len(calls) != 1 or len(calls[0]) != 2:
+    if run.forks or run.assumptions or run.claims or len(calls) != 1:
         raise Unsupported("for a polynomial, fit must call its solver once, whatever the data")
     design, response = calls[0]
     adds_ones = model.intercept and design.axes[-1:] == (UNIT * model.degree,)

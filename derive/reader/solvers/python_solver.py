@@ -1,33 +1,38 @@
 """Proves a torch or NumPy solver: `fit` goes to the judge once for each layout of its arguments."""
 
-import ast
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
+from derive.algebra import UNIT
 from derive.codegen.catalogue import choose
 from derive.codegen.request import MAX_DEGREE, Model, Request
-from derive.reader.errors import Stop, Unsupported
+from derive.reader.arrays.array import Array
+from derive.reader.errors import Raised, Stop, Unsupported
 from derive.reader.judge import judge, stopped
 from derive.reader.problem import Problem
-from derive.reader.python import source as python_source
-from derive.reader.python.expressions import evaluate
-from derive.reader.python.objects import External, Function, Scope, bound_names
-from derive.reader.python.readings import Reading, imports_of
-from derive.reader.python.statements import execute
-from derive.reader.solvers import python_loops, python_powers
+from derive.reader.python.objects import Function, Scope
+from derive.reader.python.readings import BATCH, Reading
+from derive.reader.solvers import python_loops, python_powers, python_text
 from derive.reader.solvers.stages import Broken
 from derive.reader.trials import Trials
 from derive.reader.verdict import Verdict
 
-TOP_LEVEL = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.Assign, ast.AnnAssign, ast.Expr)
-ARRAY_TYPES = (External("torch.Tensor"), External("numpy.ndarray"))
 Layout = tuple[int | Literal["p"] | None, bool]  # the columns of x, or None for a vector, and whether batched
-BUILTIN_TYPES = ("tuple", "list", "float", "int", "bool")
+
+
+class _OneArray(Reading):
+    """`check` takes the values in any container, but `fit` promises them on the last axis of one array."""
+
+    def result(self, x: Array, y: Array) -> Array:
+        result = super().result(x, y)
+        leading = (UNIT if x.is_exact else BATCH,) * self.batched
+        if not isinstance(result, Array) or result.ndim == 0 or result.axes[:-1] != leading:
+            raise Raised("the parameters are not on the last axis of one array")
+        return result
 
 
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
-    scope, library = _load(source)
+    scope, library = python_text.load(source)
     if claim and claim.target != library:
         raise Broken(f"the header says {claim.target}, but the code imports {library}")
     if not isinstance(scope.names.get("fit"), Function):
@@ -40,53 +45,6 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
             what = f"least squares for {model}, for all n, by fit in {library}, batched or not"
             return Verdict("proved", what, (model.condition,), reason=loops)
     return next((verdict for verdict in verdicts if verdict.status == "refuted"), verdicts[0])
-
-
-def _load(source: str) -> tuple[Scope, str]:
-    """Unlike `check`, this answers for the whole file, so every statement at the top must be read."""
-    if ast.dump(tree := python_source.parse(source, "the file")) != _as_saved(source):
-        raise Unsupported("the file declares an encoding under which it reads differently")
-    packages = {module.partition(".")[0] for node in ast.walk(tree) for module in imports_of(node)}
-    if (libraries := packages - {"__future__", "math"}) not in ({"torch"}, {"numpy"}):
-        raise Unsupported("the file must import either torch or NumPy, and no other package")
-    scope = Scope(names={"__name__": "module"})
-    for statement in tree.body:
-        place = statement.lineno, ast.unparse(statement).partition("\n")[0][:80]
-        if again := scope.names.keys() & bound_names(statement):
-            raise Broken(f"{min(again)} is defined twice").at(*place)
-        if not isinstance(statement, TOP_LEVEL) or not all(
-            _is_type(a, scope) for a in _annotations(statement)
-        ):
-            raise Unsupported("only imports, constants and functions annotated with arrays are read").at(
-                *place
-            )
-        execute([statement], scope)
-    return scope, libraries.pop()
-
-
-def _as_saved(source: str) -> str | None:
-    try:
-        return ast.dump(ast.parse(source.encode()))
-    except SyntaxError:
-        return None
-
-
-def _annotations(statement: ast.stmt) -> Iterator[Any]:
-    for node in ast.walk(statement):
-        yield from filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None)))
-
-
-def _is_type(annotation: ast.expr, scope: Scope) -> bool:
-    """Python evaluates annotations when it imports the file, and the interpreter does not."""
-    match annotation:
-        case ast.Constant():
-            return True
-        case ast.Name(name) if name not in scope.names:
-            return name in BUILTIN_TYPES
-        case ast.Subscript(ast.Name("tuple" | "list") as container, items):
-            parts = items.elts if isinstance(items, ast.Tuple) else [items]
-            return all(_is_type(part, scope) for part in (container, *parts))
-    return isinstance(annotation, ast.Name | ast.Attribute) and evaluate(annotation, scope) in ARRAY_TYPES
 
 
 def _models(claim: Request | None) -> list[Model]:
@@ -122,7 +80,7 @@ def _target(adds_ones: bool) -> str:
 def _prove_layouts(function: Function, library: str, adds_ones: bool, layouts: list[Layout]) -> Verdict:
     for width, batched in layouts:
         problem = Problem((_target(adds_ones),), width, adds_ones=adds_ones)
-        reading = Reading(function, problem.targets, ("x", "y"), problem, library, batched=batched)
+        reading = _OneArray(function, problem.targets, ("x", "y"), problem, library, batched=batched)
         verdict = judge(reading, problem)
         if verdict.extra_conditions:
             reason = f"it is proved only under a further condition: {verdict.extra_conditions[0]}"

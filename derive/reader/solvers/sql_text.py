@@ -1,6 +1,8 @@
 """From SQL text to one syntax tree. What the engines and the parser might read differently is refused."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import sqlglot
 from sqlglot import exp
@@ -9,7 +11,7 @@ from derive.reader.errors import BadInput, Stop, Unsupported
 
 LEXEME = re.compile(
     r"""(?P<name>"(?:[^"]|"")*") | (?P<comment>--[^\r\n]* | /\*(?:(?!/\*).)*?\*/) |
-    (?P<code>(?:[A-Za-z0-9_ \t\n(),.;+*<>=:]|\r\n|-(?!-)|/(?!\*))+) | .""",
+    (?P<code>(?:[A-Za-z0-9_ \t\n(),.;+*<>=]|\r\n|-(?!-)|/(?!\*))+) | .""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -23,8 +25,7 @@ def parse(source: str, dialect: str) -> exp.Select:
         raise BadInput(f"this is not SQL: line {place[0]['line']}: {place[0]['description']}") from None
     if len(statements) != 1 or type(query := statements[0]) is not exp.Select:
         raise Unsupported("the file must hold a single SELECT statement")
-    if _commas(code) != _commas(query.sql(dialect)):  # the parser forgives what the engines do not
-        raise Unsupported("a comma is missing, or there is one too many")
+    _check_grammar(code)
     return query
 
 
@@ -39,8 +40,14 @@ def _without_comment(found: re.Match[str]) -> str:
     return found[0]
 
 
-def _commas(code: str) -> int:
-    return sum(found[0].count(",") for found in LEXEME.finditer(code) if found["code"])
+def _check_grammar(code: str) -> None:
+    """sqlglot forgives stray words and commas, so a real engine parses the text too. Nothing is run."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute("EXPLAIN " + code.replace("AS MATERIALIZED (", "AS ("))  # too new for some
+        except sqlite3.Error as error:  # a missing table is noticed only once the grammar has passed
+            if re.match("near |incomplete input|unrecognized token", str(error)):
+                raise BadInput(f"this is not SQL that all three engines take: {error}") from None
 
 
 def only(node: exp.Expr, *parts: str) -> None:

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ from tests.derive.standalone.engines import CLibrary, Database
 def postgres():
     """A connection to a server of our own, which listens on a Unix socket only."""
     psycopg = pytest.importorskip("psycopg")
-    found = shutil.which("pg_ctl") or max(glob.glob("/usr/lib/postgresql/*/bin/pg_ctl"), default=None)
+    found = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None)
     if not found:
         pytest.skip("PostgreSQL is not installed; on Debian, apt-get install postgresql")
     user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
@@ -23,21 +24,20 @@ def postgres():
         if user:
             shutil.chown(folder, user)
 
-        def pg_ctl(*arguments):
-            command = [found, "--silent", "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True)
-
-        pg_ctl("init", "-o", "--auth=trust --username=tester --encoding=UTF8 --no-locale --no-sync")
-        pg_ctl(
-            "start", "--wait", "-l", f"{folder}/log", "-o", f"-F -p 5432 -k {folder} -c listen_addresses=''"
-        )
-        try:
-            with psycopg.connect(
-                host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
-            ) as connection:
-                yield connection
-        finally:
-            pg_ctl("stop", "--mode=immediate")
+        programs, where = Path(found).resolve().parent, {"user": user, "cwd": folder}
+        options = ["--auth=trust", "--username=tester", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([programs / "initdb", "data", *options], check=True, capture_output=True, **where)
+        # Not through pg_ctl, which detaches the server, so that it would outlive an interrupted run.
+        command = [programs / "postgres", "-D", "data", "-F", "-p", "5432", "-k", folder, "-h", ""]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **where) as server:
+            try:
+                assert any("ready to accept connections" in line for line in server.stderr)
+                address = {"host": folder, "port": 5432, "user": "tester", "dbname": "postgres"}
+                with psycopg.connect(**address, autocommit=True) as connection:
+                    yield connection
+            finally:
+                server.terminate()
+                server.communicate()
 
 
 @pytest.fixture(scope="session", params=DIALECTS)
