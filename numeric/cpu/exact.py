@@ -1,7 +1,9 @@
 """Lay out the digit grids, run the exact kernels, and turn their bins into rationals."""
 
+import functools
 import itertools
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ from numeric.exact.moments import ExactMoments
 from numeric.inputs.blocks import Format
 from numeric.inputs.data import check_values
 from numeric.layout import START, STOP
+
+FEW_COLUMNS = 12  # of all threads together: their rationals take less time than waking a thread
 
 Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of digits, ticks per second
 
@@ -59,8 +63,15 @@ def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> Exact
     edges = [start + rows * index // workers for index in range(workers + 1)]
     parts = member[None].repeat(workers, axis=0)
     parts[:, START], parts[:, STOP] = edges[:-1], edges[1:]
-    counts, bins, _, factors = digit_sums(table, parts, workers, first_row)
-    return ExactMoments(int(counts.sum()), table.k, rationals(bins.sum(axis=0), factors))
+
+    def moments_of(members: np.ndarray) -> ExactMoments:
+        counts, bins, _, factors = digit_sums(table, members, len(members), first_row)
+        return ExactMoments(int(counts.sum()), table.k, rationals(bins.sum(axis=0), factors))
+
+    if workers * (table.k + table.responses) > FEW_COLUMNS:
+        return moments_of(parts)
+    # On grids of their own, the threads need not meet between the two passes.
+    return functools.reduce(operator.add, threads.run(moments_of, list(parts[:, None]), workers))
 
 
 def _grids(table: Table, largest: list[float], smallest: list[float]) -> list[Grid]:

@@ -161,6 +161,7 @@ def sweep_tiles(layout: Any, tiles: Any, curves: Any, bases: Any, settings: Any,
     empty, prefixes, results = marks + pitch, marks + 2 * pitch, marks + (LANES + 2) * pitch
     suffixes, seconds = results + LANES * pitch, solver[4]
     base = suffixes + (length - 1) * pitch
+    # Sums and results wait in rings of eight rows, so that eight results can be stored at once.
     for first in range(0, len(tiles), LANES):
         longest = 0
         for lane in range(LANES):
@@ -169,7 +170,7 @@ def sweep_tiles(layout: Any, tiles: Any, curves: Any, bases: Any, settings: Any,
         vector_pairs(base)[0] = 0.0, 0.0
         for place in range(size if len(bases) else 0):
             vector_pairs(base)[place] = given[place]
-        load_tiles(reader, tiles, first, window, curves, doubles(base + 64))
+        load_tiles(reader, tiles, first, window, curves, doubles(base + 64))  # beside the count
         noise = lane_sum(vectors(base)[1])
         allowed &= noise == noise
         prior = scattered(address(curves) + first * curves.strides[0], curves.strides[0])

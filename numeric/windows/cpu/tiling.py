@@ -9,7 +9,7 @@ from numeric.arithmetic import UNIT
 from numeric.cpu import threads
 from numeric.cpu.lanes import LANES
 from numeric.cpu.loading import BLOCK_ROWS
-from numeric.cpu.passes import padded, records, run_pass, thread_count
+from numeric.cpu.passes import padded, run_pass, thread_count
 from numeric.cpu.table import Table
 from numeric.layout import CURVE, RECORD_HEADER, REFINE, START, STOP, moment_row, record_start
 from numeric.solver import LARGEST_VALUE
@@ -44,9 +44,8 @@ class Tiling:
             stops = np.append(starts[1:], min(starts[-1] + self.room, rows + window - 1))
         else:
             self.room = -(-window // self.per_span)
-            edges = (
-                np.arange(0, rows, window)[:, None] + np.arange(self.per_span + 1) * window // self.per_span
-            )
+            cuts = np.arange(self.per_span + 1) * window // self.per_span
+            edges = np.arange(0, rows, window)[:, None] + cuts
             starts, stops = edges[:, :-1].ravel(), edges[:, 1:].ravel()
         members = range_members(table, starts, stops)
         self.tiles = tiles = np.empty((len(members), TILE_SIZE), np.int64)
@@ -83,16 +82,7 @@ class Tiling:
         chosen = np.flatnonzero(np.diff(ends) * self.window > REFINING_COST * np.diff(edges))
         if not len(chosen):
             return
-        results = np.empty((padded(len(chosen)), record_start(table.k, table.model.statistics, 1)))
-        run_pass(table, window_members(table, pending[ends[chosen + 1] - 1], self.window), results)
-        curves = records(table, results)[: len(chosen), 0, RECORD_HEADER + CURVE * table.k :][
-            :, : 2 * table.k
-        ]
-        # Any curve is sound whose products with the data stay in range.
-        sizes = np.abs(curves)
-        curves = np.where(
-            (sizes < LARGEST_VALUE).all(axis=1)[:, None] & (sizes > 1 / LARGEST_VALUE), curves, 0.0
-        )
+        curves = _curves(table, window_members(table, pending[ends[chosen + 1] - 1], self.window))
         tiles = self.tiles.reshape(-1, self.per_span, TILE_SIZE)[chosen].reshape(-1, TILE_SIZE)
         routes = outputs.routes("r2")  # R² is not that of the residuals
         self._run(tiles, curves.repeat(self.per_span, axis=0), routes, outputs)
@@ -125,3 +115,14 @@ class Tiling:
                 )
             )
         )
+
+
+def _curves(table: Table, members: np.ndarray) -> np.ndarray:
+    """The first answer for each. Any curve is sound whose products with the data stay in range."""
+    k, statistics = table.k, table.model.statistics
+    results = np.empty((padded(len(members)), record_start(k, statistics, 1)))
+    run_pass(table, members, results)
+    start = record_start(k, statistics, 0) + RECORD_HEADER + CURVE * k
+    curves = results[: len(members), start : start + 2 * k]
+    in_range = (np.abs(curves) < LARGEST_VALUE).all(axis=1, keepdims=True)
+    return np.where(in_range & (np.abs(curves) > 1 / LARGEST_VALUE), curves, 0.0)

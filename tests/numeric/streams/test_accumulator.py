@@ -177,3 +177,9 @@ def test_a_damaged_file_is_refused(tmp_path, content, message):
     (tmp_path / "sums").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         Accumulator.load(tmp_path / "sums")
+
+
+def test_a_chunk_that_threads_share_equals_fit():
+    x, y = make_dataset(200_000)
+    x[150_000:] *= 2.0**-40  # so that their grids differ
+    assert_same(Accumulator().update(x, y), numeric.fit(x, y))
