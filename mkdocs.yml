@@ -58,6 +58,7 @@ nav:
   - Evidence:
       - theorems/index.md
       - atlas.md
+      - benchmarks.md
       - trust.md
       - proofs.md
       - error-analysis.md

@@ -11,7 +11,7 @@ from derive.commands import DONE, FAILED, UNDECIDED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("code", metavar="FORMULA|FILE.py:FUNCTION")
+    parser.add_argument("code", metavar="FORMULA|FILE.py:FUNCTION", help="the code to check")
     parser.add_argument(
         "--is",
         dest="returns",

@@ -41,7 +41,10 @@ def merge(columns: Sequence[str] = LINE_COLUMNS, pairs: Pairs = LINE_PAIRS) -> F
     share = named("share", old["right_count"] / count)
     weight = named("weight", old["left_count"] * share)
     gap = {c: named(f"gap_{c}", old[f"right_mean_{c}"] - old[f"left_mean_{c}"]) for c in columns}
-    means = [named(f"mean_{c}", old[f"left_mean_{c}"] + share * gap[c], rf"\bar{{{c}}}") for c in columns]
+    means = [
+        named(f"mean_{c}", old[f"left_mean_{c}"] + share * gap[c], rf"\bar{{{c}}}^{{\prime}}")
+        for c in columns
+    ]
     sums = [
         named(f"s_{a}{b}", old[f"left_s_{a}{b}"] + old[f"right_s_{a}{b}"] + weight * gap[a] * gap[b])
         for a, b in pairs

@@ -13,8 +13,6 @@ from docs.builder import DOCS, PAGES, embeds, sources
 from docs.builder.examples import FENCE, run_page
 from docs.builder.mathml import typeset
 
-LONGEST_OUTPUT = 40  # lines
-
 
 def write_pages() -> None:
     shutil.rmtree(PAGES, ignore_errors=True)
@@ -47,8 +45,6 @@ def with_outputs(text: str, name: str) -> str:
     def show(block: re.Match[str]) -> str:
         if not (lines := next(outputs).rstrip().splitlines()):
             return block[0]
-        if len(lines) > LONGEST_OUTPUT:
-            lines[LONGEST_OUTPUT:] = [f"… and {len(lines) - LONGEST_OUTPUT} more lines"]
         output = "\n".join(["````{ .text .output .no-copy }", *map(str.rstrip, lines), "````"])
         return f"{block[0]}\n\n{textwrap.indent(output, block['indent'])}"
 

@@ -7,10 +7,10 @@ from derive.forms import all_forms
 from docs.builder import demo
 from numeric.examples import prices
 
-# As printed by the article that the prices come from, which computed in float32.
+# As printed by the article that the prices come from. It computed in float32, which puts two of the
+# quadratic's coefficients one unit off in their last place.
 PUBLISHED = {1: [230.4090, 0.7734], 2: [220.5210, 4.0694, -0.1735]}
-LAST_PLACE = 1e-4
-FLOAT32_NORMAL_EQUATIONS = 2e-6
+UNITS_OFF = {1: 0, 2: 1}
 
 
 @pytest.mark.parametrize("degree", PUBLISHED)
@@ -19,9 +19,7 @@ def test_every_form_gives_the_published_results(degree):
     able = {name for name, form in all_forms().items() if degree == 1 or form.takes != "line"}
     assert fits.keys() == able | {"default"}
     for name, fit in fits.items():
-        np.testing.assert_allclose(
-            fit.params, PUBLISHED[degree], FLOAT32_NORMAL_EQUATIONS, LAST_PLACE / 2, err_msg=name
-        )
+        assert abs(np.rint(1e4 * (fit.params - PUBLISHED[degree]))).max() <= UNITS_OFF[degree], name
         np.testing.assert_allclose(fit.params, numeric.fit(*prices(), degree=degree).params, 1e-11)
 
 
