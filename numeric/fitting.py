@@ -5,7 +5,7 @@ from typing import Any
 
 from numeric.batches import solve_batch
 from numeric.inputs.data import prepare
-from numeric.inputs.reading import library
+from numeric.inputs.reading import has_tensor, library
 from numeric.model import Model, make_model
 from numeric.result import Fit
 
@@ -40,10 +40,7 @@ def fit(
         TypeError: The input is not real numbers or times.
     """
     model = make_model(intercept, degree, ridge, missing, statistics)
-    torch = sys.modules.get("torch")
-    if form is not None or (
-        torch and torch.Tensor in (*type(x).__mro__, *type(y).__mro__, *type(weights).__mro__)
-    ):
+    if form is not None or has_tensor(x, y, weights):
         from numeric.tensors.fitting import fit_tensors
 
         result = fit_tensors(x, y, weights, model, form)

@@ -8,7 +8,7 @@ import numpy as np
 
 from numeric.inputs.blocks import FLOAT64, Block
 from numeric.inputs.data import Data, align, predictor_blocks
-from numeric.inputs.reading import Columns, read
+from numeric.inputs.reading import Columns, has_tensor, read
 from numeric.model import Model
 from numeric.solution import Solution
 
@@ -169,11 +169,15 @@ class Fit:
 
     def predict(self, x: Any) -> Any:
         """The unrounded solution's value at each row of x, as (..., rows). A missing x gives NaN."""
+        if has_tensor(x):
+            return self._giving_tensors(x).predict(x)
         data, index = self._new_rows(x, None)
         return self.export((0.0 - self._residuals(data))[index])
 
     def residuals(self, x: Any, y: Any) -> Any:
         """y minus the prediction, accurate also where the two nearly cancel. They are not weighted."""
+        if has_tensor(x, y):
+            return self._giving_tensors(x, y).residuals(x, y)
         data, index = self._new_rows(x, y)
         return self.export(self._residuals(data)[index])
 
@@ -181,12 +185,20 @@ class Fit:
         """The standard error of the fitted curve at each row of x, without the noise of a new observation."""
         from numeric.prediction import design_rows
 
+        if has_tensor(x) and not hasattr(self, "device"):
+            return self._giving_tensors(x).predict_stderr(x)
         data, index = self._new_rows(x, None)
         root, k = self._statistic("root"), self.solution.params.shape[-1]
         with np.errstate(all="ignore"):
             whitened = design_rows(self.solution, self.model, data) @ root.reshape(*root.shape[:-1], k, k).mT
             deviation = np.sqrt(self._statistic("rss") / self._freedom())
             return self.export((deviation[..., None] * np.linalg.norm(whitened, axis=-1))[index])
+
+    def _giving_tensors(self, *rows: Any) -> "Fit":
+        from numeric.tensors.operands import CPU, result_device
+        from numeric.tensors.results import on_device
+
+        return on_device(self, result_device(*rows) or CPU)
 
     def owners(self, data: Data) -> np.ndarray:
         """The flat index of the fit that serves each row of new data, as (..., 1) or (..., rows)."""

@@ -1,6 +1,7 @@
 """Read arrays, lists, tensors, series and data frames. No library is imported: its objects bring it along."""
 
 import datetime
+import sys
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -25,6 +26,11 @@ def library(value: Any) -> str:
         if package in ("numpy", "torch", "pandas", "polars", "dask", "scipy"):
             return package
     return ""
+
+
+def has_tensor(*inputs: Any) -> bool:
+    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+    return any(isinstance(value, tensor) for value in inputs)
 
 
 def read(value: Any, label: str) -> Columns:

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from derive.atomic import atomic_write
+from numeric.inputs.reading import has_tensor
 from numeric.model import make_model
 from numeric.result import Fit
 from numeric.streams import storage
 from numeric.streams.totals import Totals, add_totals, chunk_totals
-from numeric.windows.devices import has_tensor, like_inputs
+from numeric.windows.devices import like_inputs
 
 
 class Accumulator:

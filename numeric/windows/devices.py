@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from numeric.inputs.reading import library
+from numeric.inputs.reading import has_tensor
 from numeric.model import Model
 from numeric.result import Fit
-
-
-def has_tensor(*inputs: Any) -> bool:
-    return "torch" in map(library, inputs)
 
 
 def table_on_device(x: Any, y: Any, weights: Any, model: Model) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import torch
 
 import numeric
 from numeric.testing import exact_fit, make_dataset
@@ -60,6 +61,15 @@ def test_shapes_of_predictions():
     assert np.isnan(line.predict([1.0, np.nan])).tolist() == [False, True]
     with pytest.raises(ValueError, match="3 predictors, but x has 2"):
         fit.predict(X[:, :2])
+
+
+def test_a_fit_of_arrays_answers_tensors_with_tensors_and_gradients():
+    fit, x = numeric.fit(X, Y), torch.tensor(X, requires_grad=True)
+    coef = fit.coef
+    fit.predict(x).sum().backward()
+    np.testing.assert_allclose(x.grad, np.tile(coef, (40, 1)), rtol=1e-14)
+    assert fit.residuals(X, torch.tensor(Y)).tolist() == fit.residuals(X, Y).tolist()
+    assert fit.predict_stderr(x.detach()).tolist() == fit.predict_stderr(X).tolist()
 
 
 def test_an_aliased_column_is_named_once_and_left_out():
