@@ -56,6 +56,8 @@ def theorems(form: Form, request: Request, model: Model) -> list[str]:
         names = ["line-minimum"]
     else:
         names = [theorem.name for theorem in about(form.name) if theorem.name != "welford-downdate"]
+    if form.name == "centred" and not request.form and model.degree == 1:  # a vector x takes the line's code
+        names.append("line-minimum")
     if request.target == "c" and form.name != "welford":
         names += ["accumulate", "moments-add"]
     if request.target in ELIMINATING and (model != LINE or form.name in ("normal", "covariance")):

@@ -23,7 +23,7 @@ if x.shape[0 if x.ndim == 1 else -2] != y.shape[-1]:
 SHIFTED_POWERS = """\
 centre = x.mean({axis}=-1, {keep}=True)
 powers = {module}.stack([(x - centre) ** k for k in range(1, DEGREE + 1)], {axis}=-1)
-shifted = centred(powers, y)
+shifted = by_qr(powers, y)
 # Horner's scheme turns the powers of x - centre into powers of x.
 params = [shifted[..., k : k + 1] for k in range(DEGREE + 1)]
 for start in range(DEGREE):
@@ -71,10 +71,10 @@ def _solver(form: Form, request: Request, model: Model, library: Library) -> tup
             *AS_MATRIX,
             WITH_ONES.format(**words) if model.intercept else "return coefficients(x, y)",
         ]
-    parts = functions(form, library, "centred")
+    parts = functions(form, library, "by_qr")
     if model.degree > 1:
         return parts, [SHIFTED_POWERS.format(**words)]
     if request.form:
-        return parts, ["return centred(x, y)"]
+        return parts, ["return by_qr(x, y)"]
     line = functions(find_form("covariance"), library, "line")  # QR of one column, without the factors' cost
-    return line + parts, ["return line(x, y) if x.ndim == 1 else centred(x, y)"]
+    return line + parts, ["return line(x, y) if x.ndim == 1 else by_qr(x, y)"]

@@ -188,7 +188,7 @@ def test_sql_that_must_not_verify(old, new, reason):
             "    left_s_xx += 1\n    s_xx = left_s_xx - 1 + ",
             "changes its arguments",
         ),
-        ({"degree": 2}, "centred(powers, y)", "centred(powers, y, 1)", "nothing else"),
+        ({"degree": 2}, "by_qr(powers, y)", "by_qr(powers, y, 1)", "nothing else"),
         ({"form": "centred"}, "return solution[..., 0]", "return solution", "last axis"),
         (LINE, "    dx = ", "    global calls\n    dx = ", "no state"),
         ({"form": "welford"}, None, "def zip(*parts, strict):\n    return []\n", "line"),
