@@ -27,6 +27,10 @@ SQUARED = (
     "Forming XᵀX squares the condition number, so it loses twice the digits that QR does on nearly collinear "
     "columns, such as the ones beside a predictor that is far from zero."
 )
+PIVOTED = (
+    f"{SQUARED} Pivoting also depends on units: if two columns differ in length by as many digits as the "
+    "dtype has, it can pick a pivot that is all rounding error, and the error bound does not hold."
+)
 COLLINEAR = (
     "It loses as many digits as the condition number has, and twice that when the residual is large. It does "
     "not cure collinearity: dependent columns give huge or infinite coefficients."
@@ -59,10 +63,10 @@ _two_solves = from_sympy(
 )
 
 NORMAL = _on_design(
-    "normal", "The normal equations, solved", solve(gram, moments), SQUARED, accuracy.GRAM_MATRIX
+    "normal", "The normal equations, solved", solve(gram, moments), PIVOTED, accuracy.GRAM_MATRIX
 )
 INVERSE = _on_design(
-    "inverse", "The normal equations, by the inverse", inv(gram) @ X.T @ y, SQUARED, accuracy.GRAM_MATRIX
+    "inverse", "The normal equations, by the inverse", inv(gram) @ X.T @ y, PIVOTED, accuracy.GRAM_MATRIX
 )
 QR = _on_design("qr", "The QR factorisation", _by_qr(X, y), COLLINEAR, accuracy.ORTHOGONAL)
 CHOLESKY = _on_design(

@@ -3,7 +3,9 @@
 
 Over the reals this is the least-squares solution, provided that the columns of X are independent.
 Forming XᵀX squares the condition number, so it loses twice the digits that QR does on nearly collinear
-columns, such as the ones beside a predictor that is far from zero.
+columns, such as the ones beside a predictor that is far from zero. Pivoting also depends on units: if
+two columns differ in length by as many digits as the dtype has, it can pick a pivot that is all
+rounding error, and the error bound does not hold.
 """
 
 import torch
