@@ -31,7 +31,7 @@ class DigitSums(NamedTuple):
 
 
 def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: int = 0) -> DigitSums:
-    """Sum all members on the same grids. A value that is not allowed raises, with `first_row` added to its row."""
+    """Sum all members on the same grids. A bad value raises, with `first_row` added to its row."""
     k, slots = table.k, table.k + table.responses
     shares = [
         np.s_[len(members) * index // workers : len(members) * (index + 1) // workers]

@@ -6,13 +6,12 @@ float64 cannot hold is a pair, with its low part there; the block is then called
 
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils, types
-
 from numeric.arithmetic import where
 from numeric.cpu.compiler import routine
-from numeric.cpu.lanes import DOUBLE, INT32, INT64, LANES, Value, any_lane, lane_sum, larger, spread
-from numeric.cpu.memory import address, builtin, doubles, integers, keep_rolled, vectors
+from numeric.cpu.copying import copy_column
+from numeric.cpu.lanes import LANES, any_lane, lane_sum, larger, spread
+from numeric.cpu.memory import address, doubles, integers, vectors
+from numeric.cpu.transposing import transpose_runs
 from numeric.layout import (
     ADDRESS,
     COLUMN_STRIDE,
@@ -38,76 +37,7 @@ from numeric.layout import (
 BLOCK_ROWS = 512
 STRIP_ROWS = 64  # row-major input is read in strips, so that its cache lines serve every column
 INFINITY, NAN = float("inf"), float("nan")
-_FLOATS = {"float64": DOUBLE, "float32": ir.FloatType(), "float16": ir.HalfType()}
-_FIRST_WIDE_KIND = KINDS.index("int64")
-
-
-def _stored_type(kind: str) -> Any:
-    return _FLOATS.get(kind) or ir.IntType(int("".join(filter(str.isdigit, kind))))
-
-
-def _convert(builder: Any, kind: str, stored: Any) -> list[Any]:
-    """The exact value as one float64, or two."""
-
-    def like(element: Any) -> Any:
-        return ir.VectorType(element, LANES) if isinstance(stored.type, ir.VectorType) else element
-
-    def constant(element: Any, value: Any) -> Any:
-        return like(element)([value] * LANES if isinstance(stored.type, ir.VectorType) else value)
-
-    if kind == "bfloat16":
-        bits = builder.shl(builder.zext(stored, INT32), INT32(16))
-        return [builder.fpext(builder.bitcast(bits, ir.FloatType()), DOUBLE)]
-    if kind in _FLOATS:
-        return [stored if kind == "float64" else builder.fpext(stored, like(DOUBLE))]
-    to_float = builder.uitofp if kind.startswith("u") else builder.sitofp
-    if not kind.endswith("64"):
-        return [to_float(stored, DOUBLE)]
-    masks = (constant(INT64, -(2**32)), constant(INT64, 2**32 - 1))
-    upper, lower = (Value(builder, to_float(builder.and_(stored, mask), like(DOUBLE))) for mask in masks)
-    high = upper + lower
-    low = lower - (high - upper)
-    if kind == "time64":
-        not_a_time = builder.icmp_signed("==", stored, constant(INT64, -(2**63)))
-        high = where(Value(builder, not_a_time), NAN, high)
-    return [high.llvm, low.llvm]
-
-
-def _copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    code, source, stride, rows, target, spacing, low = arguments
-
-    def loop(kind: str, first: Any, stop: Any, lanes: int) -> None:
-        stored = _stored_type(kind) if lanes == 1 else ir.VectorType(_stored_type(kind), lanes)
-        with cgutils.for_range_slice(builder, first, stop, INT64(lanes)) as (row, _):
-            place = builder.inttoptr(builder.add(source, builder.mul(row, stride)), stored.as_pointer())
-            destination = builder.add(target, builder.mul(row, spacing))
-            for part in _convert(builder, kind, builder.load(place, align=1)):
-                builder.store(part, builder.inttoptr(destination, part.type.as_pointer()), align=8)
-                destination = builder.add(destination, low)
-            body = builder.block
-        if lanes > 1 or kind not in ("float64", "float32"):
-            keep_rolled(builder, body)
-
-    done = builder.append_basic_block()
-    switch = builder.switch(code, done)
-    for index, kind in enumerate(KINDS):
-        switch.add_case(INT64(index), case := builder.append_basic_block())
-        builder.position_at_end(case)
-        whole = INT64(0)
-        if kind in ("float64", "float32", "int64", "time64"):
-            contiguous = builder.icmp_signed("==", stride, INT64(4 if kind == "float32" else 8))
-            contiguous = builder.and_(contiguous, builder.icmp_signed("==", spacing, INT64(8)))
-            whole = builder.select(contiguous, builder.and_(rows, INT64(-LANES)), INT64(0))
-            loop(kind, INT64(0), whole, LANES)
-        loop(kind, whole, rows, 1)
-        builder.branch(done)
-    builder.position_at_end(done)
-    return context.get_dummy_value()
-
-
-copy_column = builtin(
-    types.none, _copy
-)  # (kind, source, stride, rows, target, spacing, offset of the low parts)
+_FLOAT64, _FLOAT32, _FIRST_WIDE_KIND = map(KINDS.index, ("float64", "float32", "int64"))
 
 
 @routine
@@ -146,32 +76,33 @@ def _reset(table: Any, count: int, block: Any, wide: bool) -> None:
 
 
 @routine
-def _copy_rows(
-    table: Any, member: Any, first: int, step: int, rows: int, block: Any, spacing: int, later: int
-) -> None:
-    """Copy rows to `spacing` bytes apart. Note in each spare line what to prefetch, `later` blocks on."""
-    planes, pitch, low = block
-    for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
-        slot, kind, columns = table[source + SLOT], table[source + KIND], table[source + COLUMNS]
-        down, across = table[source + ROW_STRIDE], table[source + COLUMN_STRIDE]
-        role = W_OFFSET if slot == 0 else X_OFFSET if slot < table[SLOTS] else Y_OFFSET
-        start = table[source + ADDRESS] + member[role] + first * down
-        row_major = columns > 1 and abs(down) > abs(across)
-        strip = STRIP_ROWS if row_major else rows
-        for top in range(0, rows, strip):
-            for column in range(columns):
-                origin, plane = start + top * step * down + column * across, planes + (slot + column) * pitch
-                copy_column(
-                    kind, origin, step * down, min(strip, rows - top), plane + top * spacing, spacing, low
-                )
-        size, vector = (across if row_major else down), 64 // spacing
-        for column in range(columns if later else 0):
-            ahead = integers(planes + (slot + column + 1) * pitch - 64)
-            if row_major or across == rows * down:  # the block is one stretch of memory
-                ahead[0] = start + (later * columns + column * (LANES // vector)) * rows * size
-            else:
-                ahead[0] = start + column * across + later * rows * down
-            ahead[1] = LANES * size
+def _origin(table: Any, source: int, member: Any, row: int) -> int:
+    slot = table[source + SLOT]
+    role = W_OFFSET if slot == 0 else X_OFFSET if slot < table[SLOTS] else Y_OFFSET
+    return table[source + ADDRESS] + member[role] + row * table[source + ROW_STRIDE]
+
+
+@routine
+def _float_size(table: Any, source: int) -> int:
+    """The bytes of a float64 or float32. For other kinds, a size that no stride matches."""
+    kind = table[source + KIND]
+    return 8 if kind == _FLOAT64 else 4 if kind == _FLOAT32 else -(2**62)
+
+
+@routine
+def _note_ahead(table: Any, source: int, start: int, rows: int, block: Any, blocks: int) -> None:
+    """Leave in each plane's spare line where to prefetch from, and the step, to cover the next `blocks`."""
+    planes, pitch, _ = block
+    columns, down, across = table[source + COLUMNS], table[source + ROW_STRIDE], table[source + COLUMN_STRIDE]
+    row_major = columns > 1 and abs(down) > abs(across)
+    size = across if row_major else down
+    for column in range(columns):
+        ahead = integers(planes + (table[source + SLOT] + column + 1) * pitch - 64)
+        if row_major or across == rows * down:  # a block is one stretch of memory
+            ahead[0] = start + (columns + column) * blocks * rows * size
+        else:
+            ahead[0] = start + column * across + blocks * rows * down
+        ahead[1] = LANES * size
 
 
 @routine
@@ -200,7 +131,23 @@ def load_block(table: Any, member: Any, first: int, step: int, rows: int, block:
     """
     count = (rows + LANES - 1) // LANES
     _reset(table, count, block, wide)
-    _copy_rows(table, member, first, step, rows, block, 8, 1)
+    planes, pitch, low = block
+    for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
+        start, target = _origin(table, source, member, first), planes + table[source + SLOT] * pitch
+        columns, down, across = (
+            table[source + COLUMNS],
+            step * table[source + ROW_STRIDE],
+            table[source + COLUMN_STRIDE],
+        )
+        strip = STRIP_ROWS if columns > 1 and abs(down) > abs(across) else max(rows, 1)
+        tiled = columns & -LANES if across == _float_size(table, source) and rows % LANES == 0 else 0
+        for top in range(0, rows if tiled else 0, LANES):
+            transpose_runs(across, start + top * down, down, tiled, tiled, target + 8 * top, pitch)
+        for top in range(0, rows, strip):
+            for column in range(tiled, columns):
+                origin, plane = start + top * down + column * across, target + column * pitch + 8 * top
+                copy_column(table[source + KIND], origin, down, min(strip, rows - top), plane, 8, low)
+        _note_ahead(table, source, start, rows, block, 1)
     _pad(block, rows, count * LANES, 1)
     return _is_wide(table, count, block)
 
@@ -218,20 +165,45 @@ def load_members(
         )
         lengths[lane], rows = length, max(rows, length)
     _reset(table, rows, block, wide)
+    group = address(members) + first * MEMBER_SIZE * 8
+    for source in range(TABLE_HEADER, TABLE_HEADER + table[SOURCES] * SOURCE_SIZE, SOURCE_SIZE):
+        columns, down, across = (
+            table[source + COLUMNS],
+            table[source + ROW_STRIDE],
+            table[source + COLUMN_STRIDE],
+        )
+        target, size = planes + table[source + SLOT] * pitch, _float_size(table, source)
+        start = _origin(table, source, integers(group), integers(group)[START])
+        # Members of one length, evenly spaced and contiguous, are read eight values at a time.
+        tiled, gap = rows & -LANES, 0
+        for lane in range(LANES):
+            member = integers(group + lane * MEMBER_SIZE * 8)
+            offset = _origin(table, source, member, member[START]) - start if lengths[lane] else 0
+            gap = offset if lane == 1 else gap
+            tiled = tiled if lengths[lane] == rows and offset == lane * gap else 0
+        if down == size:
+            for column in range(columns):
+                transpose_runs(size, start + column * across, gap, tiled, 1, target + column * pitch, 0)
+        elif across == size and down == columns * size:
+            transpose_runs(size, start, gap, tiled * columns, columns, target, pitch)
+        else:
+            tiled = 0
+        for lane in range(LANES if tiled < rows else 0):
+            member, rest = integers(group + lane * MEMBER_SIZE * 8), int(lengths[lane]) - tiled
+            for column in range(columns if rest else 0):
+                origin = _origin(table, source, member, member[START] + tiled) + column * across
+                copy_column(
+                    table[source + KIND],
+                    origin,
+                    down,
+                    rest,
+                    target + column * pitch + 64 * tiled + 8 * lane,
+                    64,
+                    low,
+                )
+        _note_ahead(table, source, start, rows, block, LANES)
     for lane in range(LANES):
-        member, length = integers(address(members) + (first + lane) * MEMBER_SIZE * 8), int(lengths[lane])
-        if length:
-            _copy_rows(
-                table,
-                member,
-                member[START],
-                1,
-                length,
-                (planes + 8 * lane, pitch, low),
-                64,
-                0 if lane else LANES,
-            )
-        _pad(block, length * LANES + lane, rows * LANES, LANES)
+        _pad(block, int(lengths[lane]) * LANES + lane, rows * LANES, LANES)
     return rows, _is_wide(table, rows, block)
 
 

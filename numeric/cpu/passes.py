@@ -17,7 +17,7 @@ from numeric.layout import (
 )
 
 THREAD_WORK = 2**20  # products of two values; for fewer, waking a thread takes longer than the work
-CHUNK_BYTES = 2**19  # of moments, so that they are still in the cache when they are solved
+CHUNK_BYTES = 2**20  # of moments, so that they are still in the cache when they are solved
 MANY_MEMBERS, FEW_SLOTS = 64, 32  # when members are solved eight at a time
 
 

@@ -92,3 +92,15 @@ def test_a_frame_holds_one_response_per_column():
 
 def test_an_empty_batch():
     assert numeric.fit(np.ones((0, 5, 2)), np.ones((0, 5))).params.shape == (0, 3)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(("rows", "predictors"), [(16, 3), (21, 9), (136, 9)])
+def test_every_layout_of_a_batch_gives_the_same_bits(rows, predictors, dtype):
+    x, y = RANDOM.random((67, rows, predictors)).astype(dtype), RANDOM.random((67, rows)).astype(dtype)
+    fit = numeric.fit(x, y)
+    for member in (9, 66):
+        assert_exact(fit, x[member], y[member], member)
+    padded = np.concatenate((x, x), axis=-1)[..., :predictors]
+    for stored in (x.mT.copy().mT, np.asfortranarray(x), x[::-1].copy()[::-1], padded):
+        np.testing.assert_array_equal(numeric.fit(stored, y).params, fit.params)

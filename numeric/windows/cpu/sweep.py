@@ -22,6 +22,7 @@ from numeric.cpu.memory import (
     vectors,
 )
 from numeric.cpu.solving import read_roundoffs, solve
+from numeric.cpu.transposing import transpose
 from numeric.generated.steps import product
 from numeric.layout import (
     COUNT,
@@ -39,6 +40,7 @@ from numeric.layout import (
 )
 from numeric.windows.cpu import unrolling
 from numeric.windows.cpu.bases import add_sums
+from numeric.windows.cpu.delivery import deliver_floats, deliver_tallies
 from numeric.windows.cpu.outputs import SOURCE, STATE, TALLIES, TARGET
 from numeric.windows.cpu.sums import complete
 from numeric.windows.cpu.tiles import (
@@ -59,7 +61,6 @@ from numeric.windows.cpu.tiles import (
     open_reader,
     prefetch_row,
 )
-from numeric.windows.cpu.transposing import deliver_floats, deliver_tallies, transpose
 
 routine(complete)
 

@@ -12,6 +12,7 @@ from numeric.cpu.compiler import routine
 from numeric.cpu.lanes import LANES, lane_sum, spread
 from numeric.cpu.loading import load_block, plane_pitch, screen_block
 from numeric.cpu.memory import address, allocate, doubles, integers, prefetch, vector_pairs
+from numeric.cpu.transposing import transpose
 from numeric.generated.steps import quotient
 from numeric.layout import (
     ADDRESS,
@@ -37,7 +38,6 @@ from numeric.layout import (
     Y_OFFSET,
 )
 from numeric.windows.cpu import sums, unrolling
-from numeric.windows.cpu.transposing import transpose
 
 # A tile is a member of numeric.layout, whose STOP may lie past the last row. Then come the index of its first
 # window, the number of its windows, and the row that gives its shifts, or -1 to choose one for each block.
