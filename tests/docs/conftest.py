@@ -18,7 +18,6 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--disable-features=BackForwardCache,ProactivelySwapBrowsingInstance,RenderDocument",  # reuse the frame
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # a stray request is seen, but never sent
 ]
 

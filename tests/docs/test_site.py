@@ -5,6 +5,8 @@ from urllib.parse import unquote, urldefrag
 from derive.theorems import all_theorems
 
 PHONE = {"width": 360, "height": 740}
+PAGES_PER_TAB = 15  # a tab slows down as it is reused
+KINDS = {"tex": "raw TeX", "undrawn": "undrawn formula", "images": "missing image"}
 SURVEY = r"""() => {
     const prose = document.querySelector("article").cloneNode(true);
     prose.querySelectorAll("code, pre").forEach(code => code.remove());
@@ -21,32 +23,41 @@ SURVEY = r"""() => {
 }"""
 
 
+def visit(browser, address, names):
+    """Each page's survey, and the faults that show on the page itself."""
+    surveys, found = {}, set()
+    with browser.new_context(viewport=PHONE) as context:
+        page = context.new_page()
+
+        def report(kind, detail):
+            found.add((page.url.removeprefix(address), kind, detail))
+
+        context.on("request", lambda ask: ask.url.startswith(address) or report("outside request", ask.url))
+        context.on("console", lambda said: said.type == "error" and report("console error", said.text))
+        page.on("pageerror", lambda error: report("console error", error.message))
+        for name in names:
+            page.goto(address + name)
+            surveys[name] = survey = page.evaluate(SURVEY)
+            for key, kind in KINDS.items():
+                for detail in survey[key]:
+                    report(kind, detail)
+            if survey["overflows"]:
+                report("too wide", "the page scrolls sideways")
+    return surveys, found
+
+
 def faults(browser, address, names):
     """Each fault of the pages with these names, as (name, kind, detail)."""
-    found, surveys = set(), {}
-    context = browser.new_context(viewport=PHONE)
-    page = context.new_page()
-
-    def report(kind, detail, where=None):
-        found.add((where or page.url.removeprefix(address), kind, detail))
-
-    context.on("request", lambda sent: sent.url.startswith(address) or report("outside request", sent.url))
-    context.on("console", lambda said: said.type == "error" and report("console error", said.text))
-    page.on("pageerror", lambda error: report("console error", error.message))
-    for name in names:
-        page.goto(address + name)
-        surveys[name] = survey = page.evaluate(SURVEY)
-        for kind, key in {"raw TeX": "tex", "undrawn formula": "undrawn", "missing image": "images"}.items():
-            for detail in survey[key]:
-                report(kind, detail)
-        if survey["overflows"]:
-            report("too wide", "the page scrolls sideways")
+    surveys, found = {}, set()
+    for start in range(0, len(names), PAGES_PER_TAB):
+        seen, wrong = visit(browser, address, names[start : start + PAGES_PER_TAB])
+        surveys |= seen
+        found |= wrong
     for name, survey in surveys.items():
         for link in {link for link in survey["links"] if link.startswith(address)}:
             target, anchor = urldefrag(unquote(link.removeprefix(address)))
             if target not in surveys or anchor not in ("", *surveys[target]["ids"]):
-                report("broken link", link, name)
-    context.close()
+                found.add((name, "broken link", link))
     return sorted(found)
 
 
