@@ -1,4 +1,4 @@
-"""Generated parts of hand-written pages.
+"""Generated parts of the pages under docs/.
 
 A link that stands alone on its line, and whose title names an entry of `EMBEDS`, is replaced by that entry's
 output. The further words of the title are its arguments. In the repository the link leads to the source.

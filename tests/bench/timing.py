@@ -23,13 +23,15 @@ def race(contenders, seconds=0.15):
 
 def duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e3)):
-        if seconds * scale >= 1:
+        if seconds * scale >= 0.9995:
             return f"{seconds * scale:.3g} {unit}"
     return f"{seconds * 1e6:.3g} µs"
 
 
 def heading(title):
-    print(f"\n### {title}\n\n| Work | Ours | Compared with | Its time | Ratio | Target |\n" + "|---" * 6 + "|")
+    print(
+        f"\n### {title}\n\n| Work | Ours | Compared with | Its time | Ratio | Target |\n" + "|---" * 6 + "|"
+    )
 
 
 def compare(work, ours, peers, target=None):
