@@ -24,9 +24,8 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 
 
 def main():
-    print(
-        "\n### Start-up\n\n| Kernels on disk | Import and first fit | Growth of peak memory, line of 10^7 rows |"
-    )
+    print("\n### Start-up\n")
+    print("| Kernels on disk | Import and first fit | Growth of peak memory, line of 10^7 rows |")
     print("|---|---|---|")
     with tempfile.TemporaryDirectory() as cache:
         for state in ("no", "yes"):
