@@ -1,20 +1,14 @@
-"""Small inputs of the kinds that other libraries get wrong, with their exact answers."""
-
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import numeric
-
-CASES = [
-    case for case in json.loads(Path(__file__).with_name("cases.json").read_text()) if "window" not in case
-]
+from tests.numeric.cases import CASES
 
 
 @pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if "window" not in case], ids=lambda case: case["name"]
+)
 def test_case(case):
     x = np.array(case["x"], case["dtype"])
     y = np.array(case["y"], "float64" if case["dtype"] == "int64" else case["dtype"])

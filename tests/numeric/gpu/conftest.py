@@ -12,9 +12,16 @@ from numeric.gpu.sources import PLAIN_ACCESS
 from numeric.tensors.device import ladder, table
 
 
+def use_fma(monkeypatch, interpreter, function):
+    def create_fma(builder, a, b, c):
+        return interpreter.TensorHandle(function(a.data, b.data, c.data), c.dtype.scalar)
+
+    monkeypatch.setattr(interpreter.InterpreterBuilder, "create_fma", create_fma)
+
+
 @pytest.fixture
 def unfused_interpreter(monkeypatch):
-    """CPU tensors go to the Triton kernels, which run in Triton's interpreter. Its fma rounds twice."""
+    """CPU tensors go to the Triton kernels, in Triton's interpreter, with an fma that rounds twice."""
     interpreter = pytest.importorskip("triton.runtime.interpreter")
     from numeric.gpu import kernels
 
@@ -27,6 +34,7 @@ def unfused_interpreter(monkeypatch):
             interpreter.GridExecutor(function, [], (-(-lanes // kernels.LANES),))(*arguments)
 
     torch.manual_seed(0)
+    use_fma(monkeypatch, interpreter, lambda a, b, c: a * b + c)  # as in Triton 3.6; later ones fuse it
     monkeypatch.setattr(kernels, "launch", launch)
     monkeypatch.setattr(kernels, "busy_lanes", lambda device: 200)
     monkeypatch.setattr(kernels, "SHORTEST_RUN", 2)
@@ -46,8 +54,4 @@ def fused():
 @pytest.fixture
 def interpreter(unfused_interpreter, fused, monkeypatch):
     """The interpreter with the fma that a card has."""
-
-    def create_fma(builder, a, b, c):
-        return unfused_interpreter.TensorHandle(fused(a.data, b.data, c.data), c.dtype.scalar)
-
-    monkeypatch.setattr(unfused_interpreter.InterpreterBuilder, "create_fma", create_fma)
+    use_fma(monkeypatch, unfused_interpreter, fused)

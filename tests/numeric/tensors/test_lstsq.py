@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import torch
@@ -9,6 +7,7 @@ from torch.autograd import gradcheck, gradgradcheck
 import numeric
 from numeric.tensors.lstsq import operator
 from numeric.testing import awkward_datasets, exact_fit
+from tests.numeric.cases import CASES
 from tests.numeric.tensors.support import normal
 
 
@@ -66,8 +65,8 @@ def test_a_repeated_timestamp_shares_its_coefficient(backend):
     np.testing.assert_array_equal(solution(a, b), shortest(a, b))
 
 
-def test_the_shared_deficient_cases(shared):
-    cases = [c for c in json.loads((shared / "cases.json").read_text()) if "coef_min_norm" in c["expected"]]
+def test_the_reference_deficient_cases():
+    cases = [c for c in CASES if "coef_min_norm" in c["expected"]]
     assert cases
     for case in cases:
         x, y = (torch.tensor(case[name], dtype=torch.float64) for name in "xy")

@@ -1,4 +1,3 @@
-import json
 import math
 from fractions import Fraction
 
@@ -10,14 +9,15 @@ from hypothesis import strategies as st
 
 from numeric.testing import awkward_datasets, datasets, exact_fit, rounded, stored_values, weights
 from numeric.testing.rationals import rounded_sqrt
+from tests.numeric.cases import CASES
 
 
 def floats(values):
     return np.array(values, dtype=float)
 
 
-def test_reference_cases(shared):
-    for case in json.loads((shared / "cases.json").read_text()):
+def test_reference_cases():
+    for case in CASES:
         expected = case["expected"]
         if "window" in case or "error" in expected:
             continue

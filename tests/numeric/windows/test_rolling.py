@@ -1,4 +1,3 @@
-import json
 import pickle
 import warnings
 
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 
 import numeric
 from numeric.testing import awkward_datasets, datasets, exact_fit, make_dataset, weights
+from tests.numeric.cases import CASES
 
 
 def rows_of(last, window):
@@ -59,8 +59,8 @@ def test_times_and_large_integers_are_exact(assert_member, dtype):
         assert_member(fit, last, x, y, rows_of(last, 9))
 
 
-def test_shared_cases(shared):
-    cases = [case for case in json.loads((shared / "cases.json").read_text()) if "window" in case]
+def test_reference_cases():
+    cases = [case for case in CASES if "window" in case]
     assert cases
     for case in cases:
         fit = numeric.rolling(
