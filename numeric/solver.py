@@ -117,7 +117,7 @@ def factorise(moments: Any, result: Any, scratch: Any, roundoff: Any, model: Any
         reach = size + terms
         norm[slot], gain[slot], variance[slot] = size, zero, zero
         rounding = 4.0 * roundoff[slot] * (size + abs(shift[slot][0]) * norm[0])
-        possible = (size > 0.0) & ((rank < count) | (ridge > 0.0)) & (intercept or slot > 0)
+        possible = (size > 0.0) & (count > (zero if ridge > 0.0 else rank)) & (intercept or slot > 0)
         kept = possible & (pivot[0] > rounding * rounding + epsilon * reach * reach)
         inverse[slot] = keep(kept, quotient((zero + 1.0, zero), pivot))
         weight, root = inverse[slot][0], RESULT_HEADER + (2 + slot) * k

@@ -81,6 +81,12 @@ def test_a_bad_member_spoils_no_other(members):
     assert np.isnan(fit.predict(x)).all(axis=1).tolist() == [index == 1 for index in range(members)]
 
 
+def test_an_empty_member_has_no_fit_even_with_ridge():
+    fit = numeric.fit([0, 1, 3], [[1, 2, 2], [np.nan] * 3], ridge=0.5, missing="drop")
+    assert np.isnan(fit.params).tolist() == [[False, False], [True, True]]
+    assert fit.rank.tolist() == [2, 0]
+
+
 def test_a_frame_holds_one_response_per_column():
     x, y = RANDOM.random(9), pd.DataFrame({"a": RANDOM.random(9), "b": RANDOM.integers(0, 9, 9)})
     fit = numeric.fit(x, y)
