@@ -9,7 +9,7 @@ from numeric.cpu.loading import BLOCK_ROWS
 from numeric.cpu.table import Table
 from numeric.inputs.blocks import NULLABLE, Block
 from numeric.inputs.data import Data
-from numeric.ladder import solve_members
+from numeric.ladder import solve_as_batch, solve_members
 from numeric.layout import record_start
 from numeric.model import Model
 from numeric.solution import Solution, unpack
@@ -21,11 +21,7 @@ def solve_batch(data: Data, model: Model) -> Solution:
     if data.batch and (axis := _shared_axis(data, model)) is not None:
         return _solve_shared(data, model, axis)
     table = Table(data, model)
-    results, curves = solve_members(table, table.members())
-    results = results.reshape(*data.batch, results.shape[1])
-    start = record_start(table.k, model.statistics, 0)
-    exact = {member: curve for (member, _), curve in curves.items()} if curves else {}
-    return unpack(results[..., :start], results[..., start:], table.k, model.degree, exact)
+    return solve_as_batch(table, table.members(), data.batch)
 
 
 def _expanded(block: Block, dimensions: int) -> Block:
@@ -46,10 +42,11 @@ def _shared_axis(data: Data, model: Model) -> int | None:
 
 
 def _has_gaps(block: Block) -> bool:
-    """Gaps in y give each response rows of its own. NaN and NaT are both what `min` and `max` return."""
+    """Gaps in y give each response rows of its own."""
     if not block.format.precision and block.format.kind != NULLABLE.kind:
         return False
     values = block.values
+    # A gap is one of the extremes. Among bfloat16's bits, a negative NaN is the unsigned maximum.
     extremes = np.array(
         [values.min(), values.max(), values.view(f"u{values.itemsize}").max().view(values.dtype)]
     )

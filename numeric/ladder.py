@@ -12,7 +12,7 @@ from numeric.cpu.passes import padded, records, run_pass
 from numeric.cpu.table import Table
 from numeric.layout import DECIDED, REFINE, STATUS, SUSPECT, record_start
 from numeric.model import Model
-from numeric.solution import Solution, unpack
+from numeric.solution import Solution, from_results
 
 if TYPE_CHECKING:
     from numeric.exact.moments import ExactMoments
@@ -47,6 +47,13 @@ def solve_members(table: Table, members: np.ndarray) -> tuple[np.ndarray, ExactC
         results[index], own = solve_exactly(exact_moments(table, members[index]), model, table.roundoffs())
         curves |= {(index, response): curve for response, curve in own.items()}
     return results, curves
+
+
+def solve_as_batch(table: Table, members: np.ndarray, shape: tuple[int, ...]) -> Solution:
+    """Solve members of one response each, and give them this batch shape."""
+    results, curves = solve_members(table, members)
+    exact = {member: curve for (member, _), curve in curves.items()} if curves else {}
+    return from_results(results.reshape(*shape, results.shape[1]), table.k, table.model, exact)
 
 
 def can_refine(table: Table) -> bool:
@@ -87,5 +94,4 @@ def solve_moments(moments: "ExactMoments", model: Model, roundoffs: list[Fractio
     from numeric.exact.solve import solve_exactly
 
     result, curves = solve_exactly(moments, model, roundoffs)
-    start = record_start(moments.k, model.statistics, 0)
-    return unpack(result[:start], result[start:], moments.k, model.degree, curves)
+    return from_results(result, moments.k, model, curves)

@@ -23,17 +23,13 @@ def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) 
     """
     batch = np.broadcast_shapes(data.batch, owners.shape[:-1])
     table = Table(data._replace(batch=batch), model._replace(drop=False))
-    members, out = table.members(), np.empty((*batch, data.rows))
+    out = np.empty((*batch, data.rows))
     every_owner = np.broadcast_to(owners, out.shape)
     workers = thread_count(table, out.size)
-    pieces = data.rows if owners.shape[-1] > 1 else workers if len(members) < workers else 1
+    pieces = data.rows if owners.shape[-1] > 1 else workers if math.prod(batch) < workers else 1
     edges = np.arange(pieces + 1) * data.rows // max(pieces, 1)
-    members = np.repeat(members[:, None], pieces, axis=1)
-    members[..., START], members[..., STOP] = edges[:-1], edges[1:]
-    members, flat_owners = (
-        members.reshape(-1, members.shape[-1]),
-        np.broadcast_to(owners, (*batch, pieces)).flatten(),
-    )
+    members = table.ranges(edges[:-1], edges[1:])
+    flat_owners = np.broadcast_to(owners, (*batch, pieces)).flatten()
     curves = np.ascontiguousarray(solution.curve).reshape(-1, 2 * table.k)
     centres = (
         np.empty((0, 2)) if solution.centre is None else np.ascontiguousarray(solution.centre).reshape(-1, 2)

@@ -1,5 +1,6 @@
 """What a fit returns."""
 
+import math
 import warnings
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,17 @@ from numeric.solution import Solution
 
 class AliasedWarning(UserWarning):
     """A column is a combination of earlier ones, up to the rounding of the data, and was left out."""
+
+
+def member_indices(shape: tuple[int, ...], data: Data) -> np.ndarray:
+    """Each fit's flat index in a batch of this shape, as (..., 1). The new data must broadcast with it."""
+    try:
+        np.broadcast_shapes(shape, data.batch)
+    except ValueError as error:
+        raise ValueError(
+            f"The batch of x, {data.batch}, does not broadcast with the fit's, {shape}."
+        ) from error
+    return np.arange(math.prod(shape)).reshape(*shape, 1)
 
 
 class Fit:
@@ -202,13 +214,7 @@ class Fit:
 
     def owners(self, data: Data) -> np.ndarray:
         """The flat index of the fit that serves each row of new data, as (..., 1) or (..., rows)."""
-        try:
-            np.broadcast_shapes(self.shape, data.batch)
-        except ValueError as error:
-            raise ValueError(
-                f"The batch of x, {data.batch}, does not broadcast with the fit's, {self.shape}."
-            ) from error
-        return np.arange(self.solution.params[..., 0].size).reshape(*self.shape, 1)
+        return member_indices(self.shape, data)
 
     def _residuals(self, data: Data) -> np.ndarray:
         from numeric.prediction import residuals

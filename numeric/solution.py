@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.layout import COUNT, CURVE, R2, RANK, RECORD_HEADER, RESULT_HEADER, RSS, STDERR
+from numeric.layout import COUNT, CURVE, R2, RANK, RECORD_HEADER, RESULT_HEADER, RSS, STDERR, record_start
+from numeric.model import Model
 
 
 class Solution(NamedTuple):
@@ -40,6 +41,12 @@ def unpack(
         return Solution(*basics, centre, exact)
     statistics = record[..., RSS], record[..., R2], record[..., stderr:]
     return Solution(*basics, centre, exact, *statistics, header[..., RESULT_HEADER:root], header[..., root:])
+
+
+def from_results(results: Any, k: int, model: Model, exact: dict[int, list[Any]]) -> Solution:
+    """View results of one response each, as arrays or tensors with the batch's shape in front."""
+    start = record_start(k, model.statistics, 0)
+    return unpack(results[..., :start], results[..., start:], k, model.degree, exact)
 
 
 def shift_basis(coefficients: Any, shifts: Any, degree: int) -> Any:

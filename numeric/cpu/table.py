@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from numeric.inputs.data import Data
-from numeric.layout import MEMBER_SIZE, STOP, W_OFFSET, X_OFFSET, Y_OFFSET
+from numeric.layout import MEMBER_SIZE, START, STOP, W_OFFSET, X_OFFSET, Y_OFFSET
 from numeric.model import Model
 
 # NumPy's C interface puts the data pointer right after the object's header. `values.ctypes.data` gives the
@@ -58,6 +58,12 @@ class Table:
                 for axis in range(-3, -values.ndim - 1, -1):
                     offsets = np.arange(values.shape[axis]) * values.strides[axis]
                     members[..., role] += offsets.reshape(-1, *[1] * (-3 - axis))
+        return members.reshape(-1, MEMBER_SIZE)
+
+    def ranges(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """One member for each index of the batch, in C order, and within it for each range of rows."""
+        members = np.repeat(self.members()[:, None], len(starts), axis=1)
+        members[..., START], members[..., STOP] = starts, stops
         return members.reshape(-1, MEMBER_SIZE)
 
     def roundoffs(self) -> list[Fraction]:

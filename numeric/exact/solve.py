@@ -13,9 +13,8 @@ from numeric.layout import DECIDED
 from numeric.model import Model
 from numeric.solution import shift_basis
 
-ExactCurves = dict[
-    int, list[fmpq]
-]  # by response: unrounded parameters that a pair of floats cannot stand for
+# By response: unrounded parameters that a pair of floats cannot stand for.
+ExactCurves = dict[int, list[fmpq]]
 
 
 def solve_exactly(
@@ -56,9 +55,7 @@ def solve_rationally(
         curve = shift_basis(list(params), shifts, model.degree) if model.degree > 1 else params
         highs, lows = zip(*map(as_pair, curve), strict=True)
         result += highs + lows
-        if not _pairs_suffice(
-            moments, slot, curve, shifts[-1] if model.degree == 1 else shifts[1], model.degree
-        ):
+        if not _pairs_suffice(moments, slot, curve, shifts, model.degree):
             curves[slot - k] = params
         if model.statistics:
             freedom = 0 if ridge else moments.count - len(kept)
@@ -113,7 +110,9 @@ def _shortened(value: fmpq) -> fmpq:
     return (value * scale).floor() / scale
 
 
-def _pairs_suffice(moments: ExactMoments, slot: int, curve: list[fmpq], centre: fmpq, degree: int) -> bool:
+def _pairs_suffice(
+    moments: ExactMoments, slot: int, curve: list[fmpq], shifts: list[fmpq], degree: int
+) -> bool:
     """Whether the curve is in range, and its terms cancel too little to spoil a prediction from pairs."""
     size = moments.product(slot, slot)
     for column, value in enumerate(curve):
@@ -122,7 +121,9 @@ def _pairs_suffice(moments: ExactMoments, slot: int, curve: list[fmpq], centre: 
         norm = moments.product(column, column)
         if degree > 1:
             power = shift_basis(
-                [fmpq(int(index == column)) for index in range(column + 1)], [centre, -centre], degree
+                [fmpq(int(index == column)) for index in range(column + 1)],
+                [-shift for shift in shifts],
+                degree,
             )
             norm = fmpq(0) + sum(
                 a * b * moments.product(i, j) for i, a in enumerate(power) for j, b in enumerate(power)

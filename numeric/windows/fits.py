@@ -8,7 +8,7 @@ import numpy as np
 from numeric.inputs.data import Data, prepare
 from numeric.inputs.reading import library
 from numeric.model import Model
-from numeric.result import Fit
+from numeric.result import Fit, member_indices
 from numeric.solution import Solution
 from numeric.windows.devices import table_on_device
 
@@ -51,14 +51,7 @@ class LabelledFit(Fit):
         return values.copy(order="K")  # a parameter's values may lie side by side, and turning them is slow
 
     def owners(self, data: Data) -> np.ndarray:
-        own = self.shape[:-1]
-        try:
-            np.broadcast_shapes(own, data.batch)
-        except ValueError as error:
-            raise ValueError(
-                f"The batch of x, {data.batch}, does not broadcast with the fit's, {own}."
-            ) from error
-        return np.arange(math.prod(own)).reshape(*own, 1) * self.shape[-1] + self.places(data.rows).clip(0)
+        return member_indices(self.shape[:-1], data) * self.shape[-1] + self.places(data.rows).clip(0)
 
     def _residuals(self, data: Data) -> np.ndarray:
         return np.where(self.places(data.rows) < 0, np.nan, super()._residuals(data))

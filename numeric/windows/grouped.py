@@ -8,13 +8,13 @@ import numpy as np
 from numeric.cpu.table import Table
 from numeric.inputs.data import Data, check_labels, check_values, prepare
 from numeric.inputs.reading import library
+from numeric.ladder import solve_as_batch
 from numeric.model import Model, make_model
 from numeric.solution import Solution
 from numeric.windows.cpu.sorting import row_order, sort_rows
 from numeric.windows.devices import like_inputs
 from numeric.windows.fits import LabelledFit, pandas_columns, pandas_index, prepare_rows
 from numeric.windows.keys import MISSING, Keys, read_keys
-from numeric.windows.ranges import range_members, solve_ranges
 
 
 class GroupedFit(LabelledFit):
@@ -111,4 +111,4 @@ def _solve_groups(data: Data, on_device: Any, model: Model, keys: Keys) -> Solut
 
         return solve_groups(on_device.reordered(row_order(keys.codes, edges)), edges[:-1], edges[1:])
     table = Table(sort_rows(data, keys.codes, edges), model, data)
-    return solve_ranges(table, range_members(table, edges[:-1], edges[1:]), (*data.batch, len(keys.counts)))
+    return solve_as_batch(table, table.ranges(edges[:-1], edges[1:]), (*data.batch, len(keys.counts)))

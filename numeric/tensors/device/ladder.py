@@ -10,7 +10,7 @@ from torch import Tensor
 from numeric import ladder
 from numeric.gpu import guard
 from numeric.layout import DECIDED, STATUS, STOP, SUSPECT, record_start
-from numeric.solution import Solution, unpack
+from numeric.solution import Solution, from_results
 from numeric.tensors.device.moments import choose_shifts, lay_out, sum_rows
 from numeric.tensors.device.solving import solve_on_device, solve_on_host
 from numeric.tensors.device.table import DeviceTable, Members
@@ -69,9 +69,7 @@ def settle(table: DeviceTable, members: Members, results: Tensor) -> ExactCurves
 
 
 def as_solution(table: DeviceTable, results: Tensor, curves: ExactCurves, shape: tuple[int, ...]) -> Solution:
-    arrays: Any = results.reshape(*shape, -1)
-    start = record_start(table.k, table.model.statistics, 0)
-    return unpack(arrays[..., :start], arrays[..., start:], table.k, table.model.degree, curves)
+    return from_results(results.reshape(*shape, -1), table.k, table.model, curves)
 
 
 def _solve_exactly(table: DeviceTable, members: Members) -> Iterator[tuple[slice, np.ndarray, ExactCurves]]:

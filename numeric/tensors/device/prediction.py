@@ -1,4 +1,4 @@
-"""Residuals from the unrounded solution, in the steps of the CPU's kernel."""
+"""Residuals from the unrounded solution, summed from exact products."""
 
 import torch
 from torch import Tensor

@@ -17,7 +17,7 @@ from numeric.windows.cpu.bases import combine_tiles, sum_tiles
 from numeric.windows.cpu.outputs import Outputs
 from numeric.windows.cpu.sweep import sweep_tiles
 from numeric.windows.cpu.tiles import ANCHOR, LENGTH, PLACE, TILE_SIZE
-from numeric.windows.ranges import range_members, window_members
+from numeric.windows.ranges import window_members
 
 SUFFIX_PAIRS = 2**12  # of one lane, so that the suffix sums of all eight stay in the second-level cache
 LEAST_ROOM = 64  # rows in a tile, over which the cost of loading it is spread
@@ -47,7 +47,7 @@ class Tiling:
             cuts = np.arange(self.per_span + 1) * window // self.per_span
             edges = np.arange(0, rows, window)[:, None] + cuts
             starts, stops = edges[:, :-1].ravel(), edges[:, 1:].ravel()
-        members = range_members(table, starts, stops)
+        members = table.ranges(starts, stops)
         self.tiles = tiles = np.empty((len(members), TILE_SIZE), np.int64)
         tiles[:, :PLACE] = members
         tiles[:, PLACE] = np.arange(len(tiles)) // len(starts) * rows + tiles[:, START]

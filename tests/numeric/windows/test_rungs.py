@@ -16,7 +16,6 @@ from numeric.testing import awkward_datasets, datasets, make_dataset
 from numeric.windows.cpu import ladder
 from numeric.windows.cpu.outputs import Outputs
 from numeric.windows.cpu.tiling import Tiling
-from numeric.windows.ranges import range_members
 
 WALKS = 10**4 + np.random.default_rng(0).integers(-2, 3, (2, 300)).cumsum(axis=1)
 
@@ -46,9 +45,7 @@ def alone(rung, table, window):
 def assert_exact_where_decided(table, window, outputs, step=1):
     windows = np.flatnonzero(outputs.states == 0)[::step]
     expected = Outputs(table)
-    for last, member in zip(
-        windows, range_members(table, (windows + 1 - window).clip(0), windows + 1), strict=True
-    ):
+    for last, member in zip(windows, table.ranges((windows + 1 - window).clip(0), windows + 1), strict=True):
         result, _ = solve_exactly(exact_moments(table, member), table.model, table.roundoffs())
         expected.put(last[None], result[None], {})
     for own in (outputs, expected):
