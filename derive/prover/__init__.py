@@ -7,9 +7,9 @@ from derive.algebra import UNIT, Expr, Fact, diag, walk
 from derive.algebra.exact import random_dataset
 from derive.algebra.printing import text
 from derive.checker import Certificate, Rejected, TooLarge, replay
-from derive.prover.search import Search
+from derive.prover.strategy import Strategy
 
-__all__ = ["Proof", "Undecided", "prove"]
+__all__ = ["Proof", "Undecided", "entails", "prove"]
 
 TRIAL_DATASETS = 8
 
@@ -32,7 +32,7 @@ class Undecided:
         return False
 
 
-def prove(
+def entails(
     claims: Fact | Sequence[Fact],
     conditions: Sequence[Fact] = (),
     *,
@@ -45,7 +45,7 @@ def prove(
     dataset with more rows than columns meets all the extra conditions together.
     """
     goals = [*lemmas, *([claims] if isinstance(claims, Fact) else claims)]
-    search = Search(conditions, goals)
+    search = Strategy(conditions, goals)
     extra: list[Fact] = []
 
     def assume_it(fact: Fact) -> bool:
@@ -76,6 +76,9 @@ def prove(
     except Rejected as error:
         return Undecided(f"the checker rejected the certificate: {error}")
     return Proof(certificate, needed)
+
+
+prove = entails
 
 
 def _can_hold(conditions: Sequence[Fact], extra: list[Fact]) -> bool:

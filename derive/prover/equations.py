@@ -1,19 +1,13 @@
 """Shows that an expression is zero: by expanding it if possible, and otherwise by completion."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from derive.algebra import UNIT, Expr, Fact, eye, hstack, inv, vstack, zeros
 from derive.checker.polynomials import Poly
 from derive.checker.terms import definition
 from derive.prover import simplify
 from derive.prover.completion import EFFORT_LIMIT, Completion, Remainder
 from derive.prover.order import FACTORS, Order
+from derive.prover.search import Search, sides_of
 from derive.prover.view import View
-
-if TYPE_CHECKING:
-    from derive.prover.search import Search
 
 BRIEF_EFFORT = 15_000  # for whole matrices, when their blocks may be needed after all
 
@@ -97,11 +91,3 @@ def _conclude(search: Search, completion: Completion, e: Expr, blocks: list[list
     parts = [[completion.witness(b.multiples, b.shape, record) for b in row] for row in blocks]
     witness = parts[0][0] if parts[0][0].shape == e.shape else vstack(*(hstack(*row) for row in parts))
     return search.algebra(Fact("zero", e), witness, completion.view)
-
-
-def sides_of(e: Expr) -> tuple[Expr, Expr] | None:
-    """a and b, if `e` is the core of a - b."""
-    if e.op == "plus" and e.args[-1].op == "scale":
-        a, b = e.args[0], e.args[-1].args[1]
-        return (a, b) if (a - b).core is e else None
-    return None

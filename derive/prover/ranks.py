@@ -1,17 +1,12 @@
 """Shows that a matrix has independent columns, or is positive definite."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from derive.algebra import UNIT, Expr, Fact, block, diag, eye, hstack, independent, mean, vstack, walk
 from derive.checker.polynomials import Poly
 from derive.prover.determinants import adjugate, determinant, is_small
+from derive.prover.search import Search
 from derive.prover.view import View, product
-
-if TYPE_CHECKING:
-    from derive.prover.search import Search
 
 
 def show_independent(search: Search, a: Expr) -> bool:

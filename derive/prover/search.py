@@ -1,20 +1,21 @@
-"""The search for a certificate. Every step is put to the checker as it is found, so none can be wrong."""
+"""The state of a search. Every step is put to the checker as it is found, so none can be wrong."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from derive.algebra import Expr, Fact, number, substitute, walk
+from derive.algebra import Expr, Fact, number
 from derive.checker import Rejected, Step, TooLarge
 from derive.checker.rules import Ledger, Rewrites
-from derive.checker.terms import definition
-from derive.prover import equations, ranks, signs, simplify
 from derive.prover.completion import Completion
 from derive.prover.view import View
 
 ATTEMPT_LIMIT = 2000
 
 
-class Search:
+class Search(ABC):
+    """What a tactic works on. It hands its subgoals to the abstract methods, which `Strategy` supplies."""
+
     def __init__(self, conditions: Sequence[Fact], goals: Sequence[Fact]) -> None:
         self.statement = [fact.term for fact in (*conditions, *goals)]
         self.ledger = Ledger(conditions)
@@ -27,6 +28,18 @@ class Search:
         self._seen: set[Hashable] = set()
         self._pending: set[Hashable] = set()
         self._attempts = 0
+
+    @abstractmethod
+    def establish(self, fact: Fact) -> bool:
+        """Try to bring the checker to know the fact."""
+
+    @abstractmethod
+    def admit(self, term: Expr, otherwise: Callable[[Fact], bool] = lambda fact: False) -> bool:
+        """Show that every operation in `term` has a value. `otherwise` may supply what cannot be shown."""
+
+    @abstractmethod
+    def simplified(self, term: Expr) -> View:
+        """The view in blocks, after proving what replacements there are for the parts of `term`."""
 
     def holds(self, fact: Fact) -> bool:
         return self.ledger.holds(*fact)
@@ -66,23 +79,6 @@ class Search:
             self._views[split, rewrites] = View(split, rewrites)
         return self._views[split, rewrites]
 
-    def simplified(self, term: Expr) -> View:
-        """The view in blocks, after proving what replacements there are for the parts of `term`."""
-        parts = list(walk(term.core))
-        outermost = {term.core, *(arg for e in parts if simplify.hides_arguments(e) for arg in e.args)}
-        for e in parts:
-            if not self.first_time(("simplified", e)):
-                continue
-            if e in self._substitutions:
-                self.simplified(self._substitutions[e])
-                continue
-            is_solution = e in outermost and simplify.is_factored_solution(e)
-            simpler = equations.without_factors(self, e) if is_solution else simplify.replacement(self, e)
-            if simpler is not None:
-                self.simplifications[e] = simpler.core
-                self.simplified(simpler)
-        return self.view(split=True, simplified=True)
-
     def step(self, rule: str, claim: Fact, witness: Expr, rewrites: Rewrites = ()) -> bool:
         if Fact(claim.kind, claim.term.core) in self.ledger.known:
             return True
@@ -98,60 +94,15 @@ class Search:
     def algebra(self, claim: Fact, witness: Expr, view: View) -> bool:
         return self.step("algebra", claim, witness, view.rewrites)
 
-    def admit(self, term: Expr, otherwise: Callable[[Fact], bool] = lambda fact: False) -> bool:
-        """Show that every operation in `term` has a value. `otherwise` may supply what cannot be shown."""
-        for e in walk(term.core, skip=self.ledger.admitted.__contains__):
-            if not all(self.establish(fact) or otherwise(fact) for fact in definition(e)[0]):
-                return False
-            self.ledger.admit(e)
-        for e in walk(term.core, skip=lambda e: not self.first_time(("admitted", e))):
-            if e.op == "triu" and simplify.is_triangular(self, e):
-                self._substitutions[e] = e.args[0]
-        return True
-
     def accept(self, fact: Fact) -> None:
         """Make an established fact available to the rest of the search."""
         term = fact.term
-        if fact.kind == "zero" and (sides := equations.sides_of(term.core)):
+        if fact.kind == "zero" and (sides := sides_of(term.core)):
             name, value = sides
             if name.op == "symbol" and name not in self._substitutions and name not in self.reach([value]):
                 self._substitutions[name] = value
                 return
         self.premises.append(Fact(fact.kind, term.core))
-
-    def establish(self, fact: Fact) -> bool:
-        if not self.admit(fact.term):
-            return False
-        if self.holds(fact):
-            return True
-        kind, e = fact = Fact(fact.kind, fact.term.core)
-        with self.attempt(fact) as fresh:
-            if not fresh:
-                return False
-            if kind == "zero":
-                return equations.show_zero(self, e)
-            if self._by_equation(fact) or (kind == "independent" and ranks.from_parts(self, e)):
-                return True
-            if not e.is_scalar:
-                if kind == "independent":
-                    return ranks.show_independent(self, e)
-                return kind == "definite" and ranks.show_gram(self, fact)
-            if kind == "definite":
-                return self.establish(Fact("independent", e)) and self.establish(Fact("nonnegative", e))
-            return signs.show_nonzero(self, e) if kind == "independent" else signs.show_nonnegative(self, e)
-
-    def _by_equation(self, fact: Fact) -> bool:
-        """Carry the property over from something that is known to be equal."""
-        kind, e = fact
-        view = self.view(split=False)
-        if (replaced := substitute(e, self._substitutions)) is not e and self.holds(Fact(kind, replaced)):
-            return self.algebra(fact, replaced, view)
-        for known, difference in self.premises:
-            if known == "zero" and (sides := equations.sides_of(difference)) and sides[0] is e:
-                other = sides[1]
-                if self.establish(Fact(kind, other)) and self.algebra(fact, other + difference, view):
-                    return True
-        return False
 
     def reach(self, terms: Sequence[Expr], rewrites: dict[Expr, Expr] | None = None) -> list[Expr]:
         """The subexpressions of `terms`, with each rewritten one standing for its replacement."""
@@ -168,3 +119,11 @@ class Search:
         if accepted := self.step("given", fact, number(0)):
             self.accept(fact)
         return accepted
+
+
+def sides_of(e: Expr) -> tuple[Expr, Expr] | None:
+    """a and b, if `e` is the core of a - b."""
+    if e.op == "plus" and e.args[-1].op == "scale":
+        a, b = e.args[0], e.args[-1].args[1]
+        return (a, b) if (a - b).core is e else None
+    return None

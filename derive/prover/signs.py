@@ -1,9 +1,6 @@
 """Shows that a scalar is not zero, or not negative, one irreducible factor at a time."""
 
-from __future__ import annotations
-
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from derive.algebra import (
     UNIT,
@@ -21,10 +18,8 @@ from derive.algebra import (
     walk,
 )
 from derive.prover.determinants import adjugate, is_small
+from derive.prover.search import Search
 from derive.prover.view import View, product
-
-if TYPE_CHECKING:
-    from derive.prover.search import Search
 
 
 def show_nonzero(search: Search, e: Expr) -> bool:

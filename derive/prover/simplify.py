@@ -1,20 +1,15 @@
 """Proves replacements that turn roots, small inverses and matrix factors into plain algebra."""
 
-from __future__ import annotations
-
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import flint
 
 from derive.algebra import Expr, equal, eye, independent, inv, nonnegative, number, sqrt, triu, walk
 from derive.prover.determinants import adjugate, determinant, is_small
 from derive.prover.order import FACTORS, has_factors
+from derive.prover.search import Search
 from derive.prover.signs import magnitude
 from derive.prover.view import product
-
-if TYPE_CHECKING:
-    from derive.prover.search import Search
 
 
 def replacement(search: Search, e: Expr) -> Expr | None:

@@ -8,7 +8,7 @@ from derive.algebra import Expr, Fact, hstack, number, substitute, vstack, walk
 from derive.algebra.exact import Evaluator
 from derive.algebra.printing import names, text
 from derive.forms.notation import IN_WORDS
-from derive.prover import Proof, Undecided, prove
+from derive.prover import Proof, Undecided, entails
 
 
 class Condition(NamedTuple):
@@ -59,7 +59,7 @@ class Theorem:
         for fact in conditions:
             if not evaluator.holds(fact) or not evaluator.exact:
                 return Undecided(f"the example does not meet the condition {text(fact)} exactly")
-        return prove(self.claims, conditions, lemmas=[step.fact for step in self.steps], assume=False)
+        return entails(self.claims, conditions, lemmas=[step.fact for step in self.steps], assume=False)
 
     def definitions(self) -> list[tuple[Expr, Expr]]:
         """Each name that the theorem uses, and what it stands for."""
