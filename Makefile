@@ -2,15 +2,21 @@ PYTHON ?= python3
 GPU_PYTHON_VERSION ?= 3.12
 BIN := .venv/bin
 READY := .venv/ready
+LOCK := requirements.lock
 
-.PHONY: setup demo docs test fuzz bench gpu gpu-carry
+.PHONY: setup lock demo docs test fuzz bench gpu gpu-carry
 setup: $(READY)
 
-$(READY): pyproject.toml
+$(READY): pyproject.toml $(LOCK)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint $(LOCK) --editable '.[dev]'
 	touch $@
+
+# Every package at its newest allowed version. Torch and the Triton that it requires are chosen by hand.
+lock:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet torch==2.13.0 "triton==3.7.1; sys_platform == 'linux'" --editable '.[dev]'
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//' > $(LOCK)
 
 demo: $(READY)
 	$(BIN)/python -m docs.builder.demo

@@ -262,7 +262,7 @@ class Fit:
         if not self.shape and not self.solution.count:
             raise ValueError("No row is usable: each has a missing value or a weight of zero.")
         aliased = (self._aliased() & (self.solution.count > 0)[..., None]).reshape(-1, full)
-        if names := [repr(name) for name, lost in zip(self.names, aliased.any(axis=0), strict=True) if lost]:
+        if names := [repr(name) for name, lost in zip(self.names, aliased.T, strict=True) if lost.any()]:
             listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
             members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)
             cause = "Such a column is a combination of earlier ones, so its parameter is NaN."

@@ -1,5 +1,6 @@
 """The datasets of an audit. Each is benign but for one thing."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ class Case(NamedTuple):
 
 def unlucky_dataset(scale: float = 1.0, **controls: Any) -> Dataset:
     """`make_dataset` with a mean and a variance that are not round: rounding can hit round ones by luck."""
-    return make_dataset(scale=scale * np.e / 3, **controls)
+    return make_dataset(scale=scale * math.e / 3, **controls)
 
 
 def benign(convention: Convention, dtype: str) -> Case:
