@@ -2,13 +2,12 @@
 
 import argparse
 import importlib
-import os
 import pkgutil
-import signal
 import sys
 from collections.abc import Sequence
 
 from derive import commands
+from derive.command_line import run_command
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -34,20 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    try:
-        status = args.run(args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        print(f"derive {args.command}: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
-    except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would complain when it flushes again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return commands.FAILED
-    except (NotImplementedError, ValueError, OSError) as error:
-        print(f"derive {args.command}: {error}", file=sys.stderr)
-        return commands.UNDECIDED if isinstance(error, NotImplementedError) else commands.BAD_INPUT
-    return status
+    return run_command(f"derive {args.command}", lambda: args.run(args))
 
 
 if __name__ == "__main__":

@@ -4,4 +4,6 @@
 and NotImplementedError for what is unsupported; both reach the user as one line.
 """
 
-DONE, FAILED, BAD_INPUT, UNDECIDED = range(4)
+from derive.command_line import BAD_INPUT, DONE, FAILED, UNDECIDED
+
+__all__ = ["BAD_INPUT", "DONE", "FAILED", "UNDECIDED"]
