@@ -8,8 +8,8 @@ or powers, and the responses follow. k counts slot 0 even in a model without an 
 SLOTS, DEGREE, RESPONSES, INTERCEPT, WEIGHTED, DROP, SOURCES, TABLE_HEADER = range(8)
 ADDRESS, KIND, COLUMNS, ROW_STRIDE, COLUMN_STRIDE, SLOT, TICKS, PRECISION, SOURCE_SIZE = range(9)
 # How a source is stored. The last three can hold more than a float64. time64 counts TICKS per second.
-KINDS = ["float64", "float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "int32", "uint32"]
-KINDS += ["int64", "uint64", "time64"]
+KINDS = ["float64", "float32", "float16", "bfloat16", "bool", "int8", "uint8", "int16", "uint16"]
+KINDS += ["int32", "uint32", "int64", "uint64", "time64"]
 
 # A member is one fit: byte offsets into the sources of weights, x and y, and a range of rows.
 W_OFFSET, X_OFFSET, Y_OFFSET, START, STOP, MEMBER_SIZE = range(6)

@@ -4,23 +4,36 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import os
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import compiler, types
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.serialize import dumps
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
+
+from derive.atomic import atomic_write
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 _SHARED_SOURCES = ("arithmetic.py", "layout.py", "solver.py", "generated/steps.py")
+
+if hasattr(os, "register_at_fork"):  # a child cannot use a compiler that another thread was in the middle of
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -111,23 +124,42 @@ def _fingerprint(folder: Path) -> bytes:
 
 
 class _Cache(FunctionCache):
-    """Numba's own cache watches only the file of the outer function, so it would outlive an upgrade."""
+    """Numba's own cache watches only the file of the outer function, and trusts whatever it finds on disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stem = Path(self._cache_path, self._impl.filename_base)
+        self._cache_file = _CheckedFiles(stem, Path(inspect.getfile(function)).parent)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        self._choose_file(sig, target_context.codegen())
         # The inherited method first imports all of Numba's library, which finished code does not need.
         with contextlib.suppress(OSError):
             return self._load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        self._choose_file(sig, data.codegen)
         with contextlib.suppress(OSError):
             self._save_overload(sig, data)
 
-    def _choose_file(self, sig: Any, codegen: Any) -> None:
-        # One index per variant: processes that share an index can overwrite each other's code.
-        variant = hashlib.sha256(repr(self._index_key(sig, codegen)).encode()).hexdigest()[:16]
-        fingerprint = _fingerprint(Path(inspect.getfile(self._py_func)).parent)
-        name = f"{self._impl.filename_base}-{variant}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, fingerprint)
+
+class _CheckedFiles:
+    """One file for each variant of a kernel. One that is damaged or outdated fails its checksum."""
+
+    def __init__(self, stem: Path, sources: Path) -> None:
+        self.stem, self.sources = stem, sources
+
+    def load(self, key: Any) -> Any:
+        checksum, _, content = self._path(key).read_bytes().partition(b"\n")
+        return pickle.loads(content) if checksum == self._checksum(content) else None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        content = dumps(compiled)
+        with atomic_write(self._path(key)) as file:
+            file.write(self._checksum(content) + b"\n" + content)
+
+    def _path(self, key: Any) -> Path:
+        return Path(f"{self.stem}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
+
+    def _checksum(self, content: bytes) -> bytes:
+        versions = _fingerprint(self.sources) + numba.__version__.encode()
+        return hashlib.sha256(versions + content).hexdigest().encode()

@@ -1,5 +1,6 @@
 """Copy one column from any stored dtype to float64, exactly: as a pair where one float is not enough."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -10,11 +11,21 @@ from numeric.cpu.lanes import DOUBLE, INT32, INT64, LANES, Value
 from numeric.cpu.memory import builtin, keep_rolled
 from numeric.layout import KINDS
 
-_FLOATS = {"float64": DOUBLE, "float32": ir.FloatType(), "float16": ir.HalfType()}
+_FLOATS = {"float64": DOUBLE, "float32": ir.FloatType()}
 
 
 def _stored_type(kind: str) -> Any:
-    return _FLOATS.get(kind) or ir.IntType(int("".join(filter(str.isdigit, kind))))
+    return _FLOATS.get(kind) or ir.IntType(int("".join(filter(str.isdigit, kind)) or 8))
+
+
+def _from_half(builder: Any, bits: Any) -> Any:
+    """Decode a float16 by hand. Without F16C, LLVM would call a helper that Numba does not link."""
+    magnitude = builder.zext(builder.and_(bits, bits.type(0x7FFF)), INT64)
+    count = Value(builder, builder.sitofp(magnitude, DOUBLE))
+    rebiased = builder.add(builder.shl(magnitude, INT64(42)), INT64((1023 - 15) << 52))
+    finite = where(count < 1024.0, count * 2.0**-24, Value(builder, builder.bitcast(rebiased, DOUBLE)))
+    size = where(count < float(0x7C00), finite, where(count == float(0x7C00), math.inf, math.nan))
+    return where(Value(builder, builder.icmp_signed("<", bits, bits.type(0))), -size, size).llvm
 
 
 def _convert(builder: Any, kind: str, stored: Any) -> list[Any]:
@@ -26,6 +37,10 @@ def _convert(builder: Any, kind: str, stored: Any) -> list[Any]:
     def constant(element: Any, value: Any) -> Any:
         return like(element)([value] * LANES if isinstance(stored.type, ir.VectorType) else value)
 
+    if kind == "bool":  # any byte but zero is true
+        return [builder.uitofp(builder.icmp_unsigned("!=", stored, stored.type(0)), DOUBLE)]
+    if kind == "float16":
+        return [_from_half(builder, stored)]
     if kind == "bfloat16":
         bits = builder.shl(builder.zext(stored, INT32), INT32(16))
         return [builder.fpext(builder.bitcast(bits, ir.FloatType()), DOUBLE)]
@@ -40,7 +55,7 @@ def _convert(builder: Any, kind: str, stored: Any) -> list[Any]:
     low = lower - (high - upper)
     if kind == "time64":
         not_a_time = builder.icmp_signed("==", stored, constant(INT64, -(2**63)))
-        high = where(Value(builder, not_a_time), float("nan"), high)
+        high = where(Value(builder, not_a_time), math.nan, high)
     return [high.llvm, low.llvm]
 
 

@@ -1,6 +1,5 @@
 """Describe the input to the kernels, by the addresses and strides of numeric.layout."""
 
-import ctypes
 from fractions import Fraction
 
 import numpy as np
@@ -8,10 +7,6 @@ import numpy as np
 from numeric.inputs.data import Data
 from numeric.layout import MEMBER_SIZE, START, STOP, W_OFFSET, X_OFFSET, Y_OFFSET
 from numeric.model import Model
-
-# NumPy's C interface puts the data pointer right after the object's header. `values.ctypes.data` gives the
-# same, but would take a fifth of the time of a small fit.
-_pointer_at = ctypes.c_size_t.from_address
 
 
 class Table:
@@ -28,7 +23,7 @@ class Table:
             for values, (kind, ticks, precision) in blocks:
                 columns, strides = values.shape[-1], values.strides
                 sources += (
-                    _pointer_at(id(values) + object.__basicsize__).value,
+                    values.ctypes.data,
                     kind,
                     columns,
                     strides[-2],

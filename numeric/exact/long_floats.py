@@ -4,16 +4,16 @@ The rationals of an exact projection grow with the number of columns, so one exa
 cost the fourth power of that number or more.
 """
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flint import arb, arb_mat, ctx, fmpq
 
 from numeric.exact.moments import ExactMoments
+from numeric.locks import ProcessLock
 
 PRECISION = 512
-_LOCK = threading.Lock()  # FLINT's precision is one setting for the whole process
+_LOCK = ProcessLock()  # FLINT's precision is one setting for the whole process
 
 
 @contextmanager

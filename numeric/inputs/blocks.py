@@ -25,8 +25,8 @@ FLOAT64 = Format(KINDS.index("float64"), precision=53)
 BFLOAT16 = Format(KINDS.index("bfloat16"), precision=8)  # held as its bits, in 16-bit integers
 NULLABLE = Format(KINDS.index("time64"))  # int64 in which MISSING_INTEGER marks a gap
 _TICKS = {unit: 1000**power for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))}
-FORMATS = {np.dtype(kind): Format(KINDS.index(kind)) for kind in KINDS if "int" in kind}
-FORMATS |= {np.dtype(bool): FORMATS[np.dtype("uint8")], np.dtype("float64"): FLOAT64}
+FORMATS = {np.dtype(kind): Format(KINDS.index(kind)) for kind in KINDS if "int" in kind or kind == "bool"}
+FORMATS |= {np.dtype("float64"): FLOAT64}
 FORMATS |= {
     np.dtype(kind): Format(KINDS.index(kind), 0, bits) for kind, bits in (("float32", 24), ("float16", 11))
 }

@@ -1,7 +1,6 @@
 """A fit of more rows than memory holds."""
 
 import os
-import threading
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from derive.atomic import atomic_write
 from numeric.inputs.reading import has_tensor
+from numeric.locks import ProcessLock
 from numeric.model import make_model
 from numeric.result import Fit
 from numeric.streams import storage
@@ -34,7 +34,7 @@ class Accumulator:
         self._model = make_model(intercept, degree, ridge, missing, statistics)
         self._totals: Totals | None = None
         self._device: str | None = None  # of the first tensor
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     @property
     def n(self) -> Any:
@@ -107,7 +107,7 @@ class Accumulator:
     def __setstate__(self, state: tuple[bytes, str | None]) -> None:
         content, self._device = state
         self._model, self._totals = storage.decode(content, "The pickle")
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in storage.options(self._model).items())

@@ -1,6 +1,8 @@
 import multiprocessing
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,9 +11,11 @@ import threadpoolctl
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.compiler_lock import global_compiler_lock
 
 import numeric
-from numeric.cpu import passes, threads
+from numeric.cpu import compiler, passes, threads
+from numeric.exact.long_floats import long_floats
 from numeric.testing import awkward_datasets, datasets, make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -42,6 +46,33 @@ def test_a_forked_worker_after_a_fit_in_the_parent():
     expected = large_fit()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(large_fit).get(timeout=60) == expected
+
+
+def wide_exact_fit(_=None):
+    x = np.random.default_rng(0).standard_normal((60, 30)) * 1e-250
+    compiled = compiler.kernel(lambda value: value + 1)
+    return numeric.fit(x, x.sum(axis=1)).params.tolist(), SHARED.update([1], [2]).n > 0, compiled(1)
+
+
+SHARED = numeric.Accumulator()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.parametrize("held", [long_floats, lambda: SHARED._lock, lambda: global_compiler_lock])
+def test_a_fork_while_another_thread_holds_a_lock(held):
+    expected, inside = wide_exact_fit(), threading.Event()
+
+    def hold():
+        with held():
+            inside.set()
+            time.sleep(0.3)
+
+    holder = threading.Thread(target=hold)
+    holder.start()
+    inside.wait()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(wide_exact_fit).get(timeout=60) == expected
+    holder.join()
 
 
 def test_the_callers_limit_is_respected(monkeypatch):
