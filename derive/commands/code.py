@@ -31,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
     if "output" in options:
         print(f"wrote {args.output}, verified over the reals", file=sys.stderr)
     else:
-        sys.stdout.write(source)
+        sys.stdout.buffer.write(source.encode())
     return DONE

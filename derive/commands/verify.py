@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
 
     verdict = verify(args.file)
     if args.json:
-        print(json.dumps(verdict.as_json(), indent=2, ensure_ascii=False))
+        print(json.dumps(verdict.as_json(), indent=2))
     else:
         print(f"{args.file}: {'verified over the reals' if verdict else 'not verified'}\n{verdict}")
     return {"proved": DONE, "refuted": FAILED}.get(verdict.status, UNDECIDED)

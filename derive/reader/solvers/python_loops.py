@@ -17,8 +17,8 @@ from derive.reader.entries.sizes import is_batch
 from derive.reader.errors import Unsupported
 from derive.reader.python import source
 from derive.reader.python.objects import Function, Scope
-from derive.reader.python.readings import BATCH
 from derive.reader.run import current
+from derive.reader.solvers.python_calls import BATCH, INNER_BATCH
 from derive.reader.solvers.stages import Broken, establish
 
 ARRIVES_AT = {"welford": ("covariance", "fit"), "gram-schmidt": ("normal", "coefficients")}
@@ -88,7 +88,7 @@ def _prove_step(function: Any, step: Formula, library: str, on_vectors: bool) ->
         if not on_vectors:
             return blocks.from_matrix(e, leading, library)
         vector = blocks.from_column(e, leading, library)
-        return vector.like(vector.cells, [*leading, ("batch2",)]) if is_entrywise else vector
+        return vector.like(vector.cells, [*leading, INNER_BATCH]) if is_entrywise else vector
 
     for leading in ([], [BATCH]):
         arguments = [as_array(symbol, leading) for symbol in step.inputs.values()]

@@ -3,15 +3,15 @@
 import ast
 from typing import Any
 
-from derive.algebra import UNIT, Expr, block, equal, hstack, matrix, mean, number, ones, scalar, vstack
+from derive.algebra import UNIT, Expr, block, equal, hstack, mean, number, ones, scalar, vstack
 from derive.codegen.request import Model
 from derive.forms.notation import x, y
 from derive.reader.arrays import blocks, shapes
 from derive.reader.arrays.array import Array
 from derive.reader.errors import Unsupported
 from derive.reader.python.objects import Function, Scope
-from derive.reader.python.readings import BATCH
 from derive.reader.run import current
+from derive.reader.solvers.python_calls import BATCHES, Layout, call_without_writes
 from derive.reader.solvers.python_loops import one_member
 from derive.reader.solvers.stages import Broken, Sample, establish
 
@@ -26,9 +26,9 @@ def prove_wrapper(scope: Scope, library: str, model: Model) -> tuple[Function, b
     inner = scope.names[called[0]]
     try:
         adds_ones = {
-            _prove_layout(scope, called[0], library, model, leading, is_column)
-            for leading in ([], [BATCH])
-            for is_column in (False, True)
+            _prove_layout(scope, called[0], library, model, Layout(width, *batches))
+            for batches in BATCHES
+            for width in (None, 1)
         }
     finally:
         scope.names[called[0]] = inner
@@ -37,9 +37,7 @@ def prove_wrapper(scope: Scope, library: str, model: Model) -> tuple[Function, b
     return inner, adds_ones.pop()
 
 
-def _prove_layout(
-    scope: Scope, name: str, library: str, model: Model, leading: list[Any], is_column: bool
-) -> bool:
+def _prove_layout(scope: Scope, name: str, library: str, model: Model, layout: Layout) -> bool:
     """The inner function is replaced by one that keeps its arguments, and returns unknown coefficients."""
     run, count = current(), model.degree + model.intercept
     unknowns, calls = vstack(*(scalar(f"coefficient {k}") for k in range(count))), []
@@ -48,21 +46,17 @@ def _prove_layout(
         if options or len(arguments) != 2 or not all(isinstance(argument, Array) for argument in arguments):
             raise Unsupported("the solver must be given the powers and y, and nothing else")
         calls.append(list(map(shapes.copy, arguments)))
-        for k, argument in enumerate(arguments):  # the real one is free to overwrite them
-            rows, cols = (UNIT, *argument.axes[len(leading) :])[-2:]
-            spoilt = blocks.from_matrix(matrix(f"overwritten {k}", rows, cols))
-            argument.write(spoilt)
-        return blocks.from_column(unknowns, leading, library)
+        return blocks.from_column(unknowns, layout.batch, library)
 
     scope.names[name] = inner
-    xs, ys = (blocks.from_column(symbol, leading, library) for symbol in (x, y))
-    rows, result = ys.axes, scope.names["fit"](shapes.expand(xs, -1) if is_column else xs, ys)
+    xs, ys = blocks.from_column(x, layout.x_batch, library), blocks.from_column(y, layout.y_batch, library)
+    result = call_without_writes(scope.names["fit"], [shapes.expand(xs, -1) if layout.width else xs, ys])
     if run.forks or run.assumptions or run.claims or len(calls) != 1:
         raise Unsupported("for a polynomial, fit must call its solver once, whatever the data")
     design, response = calls[0]
     adds_ones = model.intercept and design.axes[-1:] == (UNIT * model.degree,)
     axes = [design.axes, response.axes, getattr(result, "axes", None)]
-    if axes != [(*rows, UNIT * (count - adds_ones)), rows, (*leading, UNIT * count)]:
+    if axes != [(*xs.axes, UNIT * (count - adds_ones)), ys.axes, (*layout.batch, UNIT * count)]:
         raise Broken("the powers, y or the parameters have the wrong shape")
 
     columns, point = one_member(design), scalar("point")

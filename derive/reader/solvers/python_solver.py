@@ -1,34 +1,20 @@
 """Proves a torch or NumPy solver: `fit` goes to the judge once for each layout of its arguments."""
 
 from dataclasses import replace
-from typing import Literal
 
-from derive.algebra import UNIT
 from derive.codegen.catalogue import choose
 from derive.codegen.request import MAX_DEGREE, Model, Request
-from derive.reader.arrays.array import Array
-from derive.reader.errors import Raised, Stop, Unsupported
-from derive.reader.judge import judge, stopped
+from derive.reader.errors import Stop, Unsupported
+from derive.reader.judge import judge
 from derive.reader.problem import Problem
 from derive.reader.python.objects import Function, Scope
-from derive.reader.python.readings import BATCH, Reading
 from derive.reader.solvers import python_loops, python_powers, python_text
+from derive.reader.solvers.python_calls import BATCH, BATCHES, Call, Layout, check_conversion
 from derive.reader.solvers.stages import Broken
 from derive.reader.trials import Trials
 from derive.reader.verdict import Verdict
 
-Layout = tuple[int | Literal["p"] | None, bool]  # the columns of x, or None for a vector, and whether batched
-
-
-class _OneArray(Reading):
-    """`check` takes the values in any container, but `fit` promises them on the last axis of one array."""
-
-    def result(self, x: Array, y: Array) -> Array:
-        result = super().result(x, y)
-        leading = (UNIT if x.is_exact else BATCH,) * self.batched
-        if not isinstance(result, Array) or result.ndim == 0 or result.axes[:-1] != leading:
-            raise Raised("the parameters are not on the last axis of one array")
-        return result
+MATRICES = [Layout("p", *batches) for batches in BATCHES]
 
 
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
@@ -37,6 +23,8 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
         raise Broken(f"the header says {claim.target}, but the code imports {library}")
     if not isinstance(scope.names.get("fit"), Function):
         raise Unsupported("the file must define fit(x, y)")
+    if claim and library == "numpy":
+        check_conversion(scope.names["fit"])
     loops = python_loops.replace_by_theorems(scope, library)
     verdicts = []
     for model in _models(claim):
@@ -58,11 +46,9 @@ def _models(claim: Request | None) -> list[Model]:
 def _prove_model(scope: Scope, library: str, model: Model, takes_columns: bool) -> Verdict:
     fit = scope.names["fit"]
     if model.degree == 1:
-        layouts: list[Layout] = [(None, False), ("p", False), ("p", True)]
+        layouts = [Layout(None), Layout(None, y_batch=(BATCH,)), *MATRICES]
         if model.predictors == 1:
-            layouts = [
-                (width, batched) for width in (None, 1)[: 1 + takes_columns] for batched in (False, True)
-            ]
+            layouts = [Layout(w, *batches) for w in (None, 1)[: 1 + takes_columns] for batches in BATCHES]
         return _prove_layouts(fit, library, model.intercept, layouts)
     try:
         inner, adds_ones = python_powers.prove_wrapper(scope, library, model)
@@ -70,7 +56,7 @@ def _prove_model(scope: Scope, library: str, model: Model, takes_columns: bool) 
         return _refute(
             fit, library, Problem((_target(model.intercept),), None, model.degree, model.intercept), stop
         )
-    return _prove_layouts(inner, library, adds_ones, [("p", False), ("p", True)])
+    return _prove_layouts(inner, library, adds_ones, MATRICES)
 
 
 def _target(adds_ones: bool) -> str:
@@ -78,21 +64,19 @@ def _target(adds_ones: bool) -> str:
 
 
 def _prove_layouts(function: Function, library: str, adds_ones: bool, layouts: list[Layout]) -> Verdict:
-    for width, batched in layouts:
-        problem = Problem((_target(adds_ones),), width, adds_ones=adds_ones)
-        reading = _OneArray(function, problem.targets, ("x", "y"), problem, library, batched=batched)
-        verdict = judge(reading, problem)
+    for layout in layouts:
+        problem = Problem((_target(adds_ones),), layout.width, adds_ones=adds_ones)
+        verdict = judge(Call(function, library, layout), problem)
         if verdict.extra_conditions:
             reason = f"it is proved only under a further condition: {verdict.extra_conditions[0]}"
             verdict = Verdict("undecided", str(problem), reason=reason)
         if not verdict:
-            return replace(verdict, inputs=str(reading))
+            return replace(verdict, inputs=str(layout))
     return verdict
 
 
 def _refute(fit: Function, library: str, problem: Problem, stop: Stop) -> Verdict:
     """The verdict on a polynomial whose stages could not be proved."""
-    reading = Reading(fit, problem.targets, ("x", "y"), problem, library)
-    if example := Trials(reading, problem).counterexample():
+    if example := Trials(Call(fit, library, Layout(None)), problem).counterexample():
         return Verdict("refuted", f"this is not {problem}", counterexample=example)
-    return stopped(problem, stop)
+    raise stop

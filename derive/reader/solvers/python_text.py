@@ -10,6 +10,7 @@ from derive.reader.python.expressions import evaluate
 from derive.reader.python.objects import External, Scope, bound_names
 from derive.reader.python.readings import imports_of
 from derive.reader.python.statements import execute
+from derive.reader.solvers.python_calls import check_precision
 from derive.reader.solvers.stages import Broken
 
 ARRAY_TYPES = (External("torch.Tensor"), External("numpy.ndarray"))
@@ -32,7 +33,8 @@ def load(source: str) -> tuple[Scope, str]:
             reason = "only imports, constants, and functions annotated with arrays are read, and no state"
             raise Unsupported(reason).at(*place)
         execute([statement], scope)
-    return scope, libraries.pop()
+    check_precision(tree, library := libraries.pop())
+    return scope, library
 
 
 def _is_stateless(statement: ast.stmt) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from derive.algebra import Expr, Fact, symbols
 from derive.algebra.exact import Evaluator, Undefined
-from derive.prover import prove
+from derive.prover import entails
 from derive.reader.errors import OverBudget, Stop
 
 SAMPLE_ROWS = 5
@@ -51,11 +51,13 @@ def establish(claims: Sequence[tuple[Fact, str]], conditions: Sequence[Fact] = (
     The conditions may only say that something is not zero, as it is on a sample.
     """
     facts = [fact for fact, _ in claims]
-    if not facts or prove(facts, conditions, assume=False):
+    if not facts or entails(facts, conditions, assume=False):
         return
     sample = Sample(fact.term for fact in facts)
     for fact, words in claims:
         if not sample.holds(fact):
             raise Broken(f"it is false that {words}")
-    words = next((words for fact, words in claims if not prove(fact, conditions, assume=False)), claims[0][1])
+    words = next(
+        (words for fact, words in claims if not entails(fact, conditions, assume=False)), claims[0][1]
+    )
     raise Stop(f"no proof was found that {words}")
