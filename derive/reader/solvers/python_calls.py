@@ -98,7 +98,7 @@ def check_precision(tree: ast.Module, library: str) -> None:
 def check_conversion(fit: Function) -> None:
     """NumPy computes in the dtype that it is given, so `fit` must convert each argument before using it."""
     raw = {parameter.arg for parameter in fit.positional()}
-    for statement in fit.node.body:
+    for statement in fit.node.body if isinstance(fit.node, ast.FunctionDef) else ():
         converted = {id(argument) for argument in _converted(statement)}
         for node in ast.walk(statement):
             is_read = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
