@@ -59,6 +59,8 @@ def _add_fit(parser: ArgumentParser) -> None:
     )
     add = parser.add_argument_group("reading (most files need none of these)").add_argument
     add("--skip", type=_number(int, 0), default=0, metavar="N", help="ignore the first N lines")
+    add("--rows", type=_number(int, 1), metavar="N", help="read only the first N rows of data")
+    add("--ignore-flags", action="store_true", help="read a number with a flag, such as 6.5 e, as the number")
     add("--na", action="append", default=[], metavar="TEXT", help="one more spelling of a missing value")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
     add("--decimal", choices=("point", "comma"), help="the decimal mark; the other one groups thousands")

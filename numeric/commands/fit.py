@@ -11,38 +11,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import numeric
-from numeric.commands.fit_report import as_document, as_text, group_title
+from numeric.commands.fit_report import as_document, as_text, group_title, warn_of_codes
 from numeric.commands.output import print_json, progress_bar, save_figure
 from numeric.files.formats import open_source
 from numeric.files.names import listing
-from numeric.files.source import FileError, ReadOptions
-from numeric.files.table import Rows, Selection, Table
+from numeric.files.source import FileError, Request
+from numeric.files.table import GROUP, Table
 from numeric.result import Fit
 
+Batches = Iterator[tuple[pl.DataFrame, bool]]  # rows, and whether they are the last
 BATCH_CELLS = 2**21  # a file with more values than this is streamed
 LARGE_BATCH_CELLS = 2**25  # streaming is slower with groups or many predictors, so it starts later
 MANY_PREDICTORS = 32
 FEW_GROUPS = 12  # each of so many gets a summary and a picture of its own
-_MARKS = {"point": ".", "comma": ",", None: None}
 _FIELDS = ("params", "bound", "stderr", "t", "p", "aliased", "r2", "rss", "n", "rank")
 _SHOWN_WARNINGS = 5
 
 
 def run(arguments: Namespace) -> bool:
-    selection = Selection(arguments.y, tuple(arguments.x), arguments.weights, arguments.by)
-    options = ReadOptions(
-        arguments.skip,
-        tuple(arguments.na),
-        arguments.encoding,
-        arguments.sheet,
-        _MARKS[arguments.decimal],
-        arguments.dates,
-    )
+    request = Request(*(getattr(arguments, name) for name in Request._fields))
     try:
-        with open_source(arguments.file, selection.wanted, options) as source:
-            _fit_and_report(Table(source, selection, options, arguments.missing == "drop"), arguments)
+        with open_source(arguments.file, request) as source:
+            _fit_and_report(Table(source, request), arguments)
     except FileError as error:
         raise FileError(f"{'standard input' if arguments.file == '-' else arguments.file}: {error}") from None
     return True
@@ -55,7 +48,7 @@ def _fit_and_report(table: Table, arguments: Namespace) -> None:
     cells = LARGE_BATCH_CELLS if table.by or len(table.x) > MANY_PREDICTORS else BATCH_CELLS
     model = {"intercept": arguments.intercept, "degree": arguments.degree}
     with warnings.catch_warnings(record=True, action="always") as caught, progress_bar("Reading") as advance:
-        fits, fields = _fit(table.batches(cells, advance), model)
+        fits, fields = _fit(table, _screened(table, table.batches(cells, advance)), model)
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     for message in messages[:_SHOWN_WARNINGS]:
         print(f"numeric: warning: {message}", file=sys.stderr)
@@ -67,21 +60,27 @@ def _fit_and_report(table: Table, arguments: Namespace) -> None:
         _plot(table, fits, arguments.plot)
 
 
-def _fit(
-    batches: Iterator[tuple[Rows, bool]], model: dict[str, Any]
-) -> tuple[dict[Any, Fit], dict[str, Any]]:
+def _screened(table: Table, batches: Batches) -> Batches:
+    for rows, is_last in batches:
+        for column in (*table.x, table.y):
+            warn_of_codes(rows[column.name])
+        yield rows, is_last
+
+
+def _fit(table: Table, batches: Batches, model: dict[str, Any]) -> tuple[dict[Any, Fit], dict[str, Any]]:
     """The fit of each group if they are few, and the numbers of all. Without groups the one key is None."""
     first, is_whole = next(batches)
-    if is_whole and first.groups is not None and first.groups.n_unique() > FEW_GROUPS:
-        fit = numeric.grouped(first.x, first.y, first.groups, weights=first.weights, **model)
+    if is_whole and table.by and first[GROUP].n_unique() > FEW_GROUPS:
+        x, y, weights = _roles(table, first)
+        fit = numeric.grouped(x, y, first[GROUP].alias(table.by.name), weights=weights, **model)
         labels = fit.groups.tolist()
         order = _order(labels)
         fields = {name: getattr(fit, name)[order] for name in _FIELDS}
         return {}, {"groups": [labels[k] for k in order], "names": fit.names, **fields}
     if is_whole:
-        fits = {key: numeric.fit(x, y, weights=w, **model) for key, (x, y, w, _) in first.by_group()}
+        fits = {key: numeric.fit(x, y, weights=w, **model) for key, x, y, w in _groups(table, first)}
     else:
-        fits = _stream(chain([first], (rows for rows, _ in batches)), model)
+        fits = _stream(table, chain([first], (rows for rows, _ in batches)), model)
     if None in fits:
         return fits, {name: getattr(fits[None], name) for name in ("names", *_FIELDS)}
     labels = list(fits)
@@ -91,10 +90,21 @@ def _fit(
     return few, {"groups": list(fits), "names": fits[labels[0]].names, **fields}
 
 
-def _stream(batches: Iterator[Rows], model: dict[str, Any]) -> dict[Any, Fit]:
+def _roles(table: Table, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series, pl.Series | None]:
+    x = pl.DataFrame([rows[column.name] for column in table.x])
+    return x, rows[table.y.name], rows[table.weights.name] if table.weights else None
+
+
+def _groups(table: Table, rows: pl.DataFrame) -> Iterator[tuple[Any, Any, Any, Any]]:
+    """Each label with its x, y and weights. Without groups, the one label is None."""
+    for (label,), part in rows.group_by(GROUP) if table.by else [((None,), rows)]:
+        yield label, *_roles(table, part)
+
+
+def _stream(table: Table, batches: Iterator[pl.DataFrame], model: dict[str, Any]) -> dict[Any, Fit]:
     totals: dict[Any, numeric.Accumulator] = defaultdict(partial(numeric.Accumulator, **model))
     for rows in batches:
-        for key, (x, y, weights, _) in rows.by_group():
+        for key, x, y, weights in _groups(table, rows):
             totals[key].update(x, y, weights)
     return {key: accumulator.fit() for key, accumulator in totals.items()}
 
@@ -115,7 +125,7 @@ def _plot(table: Table, fits: dict[Any, Fit], path: Path) -> None:
 
     def rows_of(key: Any) -> Iterator[tuple[Any, Any]]:
         for rows, _ in table.batches(BATCH_CELLS, advance):
-            yield from ((part.x, part.y) for label, part in rows.by_group() if label == key)
+            yield from ((x, y) for label, x, y, _ in _groups(table, rows) if label == key)
 
     with progress_bar("Drawing") as advance, warnings.catch_warnings(action="ignore"):  # all were shown
         figure = plot_fits(

@@ -1,110 +1,85 @@
-"""Rows that people type among the data: blank ones, comments, a row of units and a row of totals."""
+"""Rows that people type among the data: blank ones, comments, another table and a row of totals."""
 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 import polars as pl
 
-from numeric.files.columns import Column, Kind, Reading
-from numeric.files.source import Chunk
+from numeric.files.names import MISSING, VALUE, is_value
+from numeric.files.source import Chunk, EndOfTable, Source
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|somme|totale|totaal|average|mean)\b", re.I)
-_STARTS_A_NUMBER = r"^\s*[-+.]?\d"
-_NOT_A_LABEL = r"^\W+$|:\s|(\S+\s+){4}"  # a rule, "Source: ..." or a sentence
-_LISTED_LINES = 5
+_NOT_A_LABEL = r"^#|^\W+$|:\s|(\S+\s+){4}"  # a comment, a rule, "Source: ..." or a sentence
 
 
-def plain_comments(chunk: Chunk) -> pl.Series:
-    """Rows that start with # and a space. Others that start with # may hold an id or a colour."""
-    return chunk.cells.to_series().str.contains(r"^\s*#([\s#]|$)").fill_null(False)
+def data_chunks(source: Source, limit: int | None, expected: dict[int, pl.DataType]) -> Iterator[Chunk]:
+    """The first `limit` rows of the source, where blank rows and comments do not count."""
+    count, labelled = 0, None
+    try:
+        for chunk in source.chunks(expected):
+            labelled = not is_value(str(chunk.cells[0, 0]).strip()) if labelled is None else labelled
+            blanks, comments, headers = _asides(chunk, source, labelled)
+            chunk = chunk.where(~chunk.lines.is_in([*blanks, *comments]))
+            last_wanted = chunk.lines.slice(limit - count - 1, 1) if limit else ()
+            end = min([*headers, *(line + 1 for line in last_wanted), math.inf])
+            source.record("Skipped comments", (line for line in comments if line < end))
+            chunk = chunk.where(chunk.lines < end)
+            count += len(chunk.lines)
+            if end in headers and count != limit:
+                fix = f"Remove it if the table goes on, or pass --skip {end - 1} for the table below it"
+                raise EndOfTable(f"{source.place} {end} repeats the header. {fix}")
+            yield chunk
+            if count == limit:
+                return
+    except EndOfTable as error:
+        raise EndOfTable(f"{error}{ending_above(count)}") from None
 
 
-class Asides:
-    """Follows one pass over a file, and keeps a record of the rows that it sets aside."""
+def ending_above(rows: int) -> str:
+    return f". If the table ends above it, pass --rows {rows}" if rows else ""
 
-    def __init__(self, first_column: Column, place: str) -> None:
-        self._first_column, self._place = first_column, place
-        self._lines: dict[str, list[int]] = defaultdict(list)
-        self._sums: dict[Column, float] = defaultdict(float)
-        self._rows = 0
 
-    def notes(self) -> list[str]:
-        return [
-            f"{what}: {self._place}{'s' * (len(lines) > 1)} "
-            + ", ".join(map(str, lines[:_LISTED_LINES]))
-            + (" and more." if len(lines) > _LISTED_LINES else ".")
-            for what, lines in self._lines.items()
-        ]
+def _asides(chunk: Chunk, source: Source, labelled: bool) -> list[list[int]]:
+    """The lines of blank rows, comments and headers. In a `labelled` table the rows start with a word."""
+    if not source.typed_by_people:
+        return [[], [], []]
+    first, *rest = (pl.col(name).cast(str).fill_null("").str.strip_chars() for name in chunk.cells.columns)
+    # To turn all numbers back into text would be slow, so suspects are picked by their first two cells.
+    starts = chunk.cells[:, :2].select(pl.col(pl.String).str.strip_chars())
+    suspects = [cells.str.starts_with("#") | cells.is_in(["", source.names[1]]) for cells in starts]
+    chunk = chunk.where(pl.select(pl.any_horizontal(chunk.cells[:, 1].is_null(), *suspects)).to_series())
+    alone = pl.all_horizontal(cell == "" for cell in rest)
+    unlike_data = (alone & ~first.str.contains(VALUE)) | first.str.starts_with("#")
+    remark = alone & first.str.contains(_NOT_A_LABEL) if labelled else unlike_data
+    kinds = chunk.cells.select(
+        blank=alone & (first == ""),
+        comment=first.str.contains(r"^#([\s#]|$)") | (remark & ~first.str.contains(MISSING)),
+        header=pl.all_horizontal(map(pl.Expr.eq, (first, *rest), source.names)),
+    )
+    return [chunk.lines.filter(kind).to_list() for kind in kinds]
 
-    def find(self, chunk: Chunk, read: dict[Column, Reading]) -> pl.Series:
-        """Which rows of the chunk are not data."""
-        aside = pl.repeat(False, chunk.cells.height, eager=True)
-        first = chunk.cells.to_series()
-        suspect = first.str.starts_with("#").fill_null(False) if first.dtype == pl.String else aside.clone()
-        for reading in read.values():
-            suspect |= reading.values.is_null()
-        if suspect.any():
-            aside.scatter(suspect.arg_true(), self._blank_or_comment(chunk.where(suspect)))
-        if aside.all():
-            return aside
-        data = (~aside).arg_true()
-        if not self._rows and _holds_units(chunk, read, data[0]):
-            self._record("Skipped units", chunk.lines.gather(data[0]))
-            aside[data[0]] = True
-        self._add_up(read, ~aside)
-        if label := _total_label(chunk, data[-1]):
-            aside[data[-1]] = adds_up = self._adds_up(read, data[-1], label)
-            what = "Skipped totals" if adds_up else "Kept as data, since the totals do not add up"
-            self._record(what, chunk.lines.gather(data[-1]))
-        return aside
 
-    def _record(self, what: str, lines: pl.Series) -> None:
-        if lines.len():
-            self._lines[what] = [*self._lines[what], *lines.head(_LISTED_LINES + 1)][: _LISTED_LINES + 1]
+class Totals:
+    """Follows one pass over a file, to tell whether a last row called Total is one."""
 
-    def _blank_or_comment(self, chunk: Chunk) -> pl.Series:
-        chunk = chunk._replace(cells=chunk.cells.cast(pl.String))
-        empty = chunk.cells.select(pl.all().fill_null("").str.strip_chars() == "")
-        alone = empty[:, 1:].select(pl.all_horizontal(pl.all())).to_series()
-        first = chunk.cells.to_series().fill_null("")
-        present, hashed = ~self._first_column.is_missing(first), first.str.starts_with("#")
-        comment = plain_comments(chunk) | (alone & present & (hashed | first.str.contains(_NOT_A_LABEL)))
-        if self._first_column.kind is not Kind.TEXT:
-            stray = pl.repeat(False, first.len(), eager=True)
-            stray.scatter(self._first_column.read(chunk).strays, True)
-            comment |= stray & (hashed | (alone & ~first.str.contains(_STARTS_A_NUMBER)))
-        self._record("Skipped comments", chunk.lines.filter(comment))
-        return comment | (alone & empty.to_series())
+    def __init__(self, source: Source) -> None:
+        self._source, self._rows = source, 0
+        self._sums: dict[str, float] = defaultdict(float)
 
-    def _add_up(self, read: dict[Column, Reading], kept: pl.Series) -> None:
-        self._rows += int(kept.sum())
-        for column, reading in read.items():
-            if column.kind is Kind.NUMBERS:
-                self._sums[column] += float(reading.values.cast(pl.Float64).filter(kept).sum())
-
-    def _adds_up(self, read: dict[Column, Reading], row: int, label: str) -> bool:
+    def end(self, chunk: Chunk, values: pl.DataFrame) -> bool:
         """A label is not enough, for Total may be a name: some value must be its column's sum or mean too."""
-        count = max(1, self._rows - 1) if re.search("average|mean", label, re.I) else 1
-        pairs = ((read[column].values[row], total) for column, total in self._sums.items())
-        return any(
-            value and math.isclose(value * count, total - value, rel_tol=0.01) for value, total in pairs
-        )
-
-
-def _total_label(chunk: Chunk, row: int) -> str | None:
-    """A label that other rows share is a category, not a total."""
-    labels = (
-        cells[row]
-        for cells in chunk.cells.select(pl.col(pl.String))
-        if _TOTAL.match(cells[row] or "") and cells.is_unique()[row]
-    )
-    return next(labels, None)
-
-
-def _holds_units(chunk: Chunk, read: dict[Column, Reading], row: int) -> bool:
-    return (
-        all(reading.values[row] is None for reading in read.values())
-        and any(row in reading.strays for reading in read.values())
-        and not any(re.fullmatch(r"\s*[-+(]?\W?\d[^/]*", str(cell)) for cell in chunk.cells.row(row))
-    )
+        self._rows += values.height
+        numbers = values.select(pl.selectors.numeric().cast(pl.Float64))
+        for column in numbers:
+            self._sums[column.name] += float(column.sum())
+        for cells in chunk.cells.select(pl.col(pl.String)) if values.height else ():
+            if (label := _TOTAL.match(cells[-1] or "")) and cells.is_unique()[-1]:  # or it is a category
+                count = max(1, self._rows - 1) if label[1].lower() in ("average", "mean") else 1
+                pairs = ((column[-1], self._sums[column.name]) for column in numbers if column[-1])
+                adds_up = any(math.isclose(last * count, total - last, rel_tol=0.01) for last, total in pairs)
+                what = "Skipped totals" if adds_up else "Kept as data, since the totals do not add up"
+                self._source.record(what, chunk.lines[-1:])
+                return adds_up
+        return False

@@ -1,7 +1,5 @@
 """Dates and times written as text. Polars parses them; this module chooses the format."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,8 +18,8 @@ _CLOCKS = (
     " %I:%M:%S%.f %p",
     " %I:%M %p",
 )
+_TIMES_OF_DAY = ("%H:%M", "%H:%M:%S", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %p")
 _DATE_LIKE = r"^(\d{1,4}[-/.]\d|\d\d?[- ]?\p{L}{3}|\p{L}{3,9}[- ]\d)"
-_DATE_NAME = re.compile("date|datum|day|time", re.IGNORECASE)
 _PROBES = 20
 _MANY = 5000  # cells, from which on it pays to try the likeliest clock first
 
@@ -43,6 +41,8 @@ class Dates:
         return values
 
     def _read(self, cells: pl.Series, unit: Literal["us", "ns"]) -> pl.Series:
+        if self.format in _TIMES_OF_DAY:  # they count from midnight
+            return Dates(f"%F {self.format}")._read("1970-01-01 " + cells, unit)
         values = pl.repeat(None, cells.len(), dtype=pl.Datetime(unit), eager=True)
         complete = any(code in self.format for code in ("%H", "%I", "%T", "%R", "%s"))
         formats = [self.format] if complete else [self.format + clock for clock in _CLOCKS]
@@ -61,42 +61,15 @@ class Dates:
 
 def candidates(sample: pl.Series, choice: str | None) -> list[Dates]:
     """The formats that read most of a few cells: two of them where day and month could change places."""
-    probes = sample.gather_every(sample.len() // _PROBES + 1)
-    if choice in _ORDERS and 2 * probes.str.contains(_DATE_LIKE).sum() < probes.len():
-        return []
-    formats = (*_SELF_EVIDENT, *_ORDERS[choice]) if choice in _ORDERS else (str(choice),)
-    # Only the date counts here, so one search within the text replaces one reading for each clock.
-    likely = [f for f in formats if probes.str.to_datetime(f, strict=False, exact=False).count()]
-    best = _best(list(map(Dates, likely)), sample)
+    if choice in _ORDERS:
+        probes = sample.gather_every(sample.len() // _PROBES + 1)
+        formats = (*_SELF_EVIDENT, *_ORDERS[choice]) if probes.str.contains(_DATE_LIKE).any() else ()
+        # Only the date counts here, so one search within the text replaces one reading for each clock.
+        likely = [f for f in formats if probes.str.to_datetime(f, strict=False, exact=False).count()]
+    best = best_of(list(map(Dates, likely if choice in _ORDERS else [str(choice)])), sample)
     return best if best and 2 * best[0].read(sample).count() >= sample.len() else []
 
 
-def settle(rivals: list[Dates], chunks: Iterable[pl.Series]) -> Dates | None:
-    """Read on until some date fits only one format. None if they disagree and no date decides."""
-    disagreed = False
-    for cells in chunks if len(rivals) > 1 else ():
-        rivals = _best(rivals, cells.unique())
-        if len(rivals) == 1:
-            return rivals[0]
-        disagreed = disagreed or not rivals[0].read(cells).equals(rivals[1].read(cells))
-    return None if disagreed else rivals[0]
-
-
-def disguise(name: str, values: pl.Series) -> str | None:
-    """A warning if a column of numbers has the name and the range of dates. Nothing can prove that it is."""
-    if not _DATE_NAME.search(name) or not values.count():
-        return None
-    if values.is_between(20_000, 60_000).all():
-        return (
-            f"{name!r} looks like a spreadsheet's serial dates. It is used as plain numbers, that is in days."
-        )
-    if values.is_between(19_000_101, 21_001_231).all():
-        return (
-            f"{name!r} looks like dates such as 20240131, but is used as plain numbers. Pass --dates %Y%m%d."
-        )
-    return None
-
-
-def _best(rivals: list[Dates], cells: pl.Series) -> list[Dates]:
+def best_of(rivals: list[Dates], cells: pl.Series) -> list[Dates]:
     counts = [dates.read(cells).count() for dates in rivals]
     return [dates for dates, count in zip(rivals, counts, strict=True) if count == max(counts)]

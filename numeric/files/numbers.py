@@ -9,6 +9,7 @@ _SPACES = r"[ \u{A0}\u{202F}\u{2009}'’]"
 _UNIT = r"^[-+−(]?(\p{Sc})|[\d.]\s*([\p{L}\p{Sc}%°][\p{L}/°²³]*)\)?$"
 _REWRITES = {
     "^−": "-",
+    r"(\d) ?[*#†]+$": "${1}",  # the mark of a footnote
     r"^\((.*)\)$|^(.*\d)-$": "-${1}${2}",  # an accountant's negative
     r"(\d)[dD]([-+]\d+)$": "${1}e${2}",  # Fortran's exponent
     rf"(\d){_SPACES}(\d{{3}})": "${1}_${2}",
@@ -41,7 +42,7 @@ class Numbers:
                 break
         if self.whole:
             integers = cells.cast(pl.Int64, strict=False)
-            if integers.null_count() == values.null_count():
+            if integers.null_count() == values.fill_nan(None).null_count():
                 return integers
         return values
 
@@ -103,9 +104,7 @@ def examine(sample: pl.Series) -> Evidence:
     )
 
 
-def choose_notation(
-    own: Evidence, file: set[Evidence], separator: str | None, decimal: str | None
-) -> Numbers:
+def choose_notation(own: Evidence, file: set[Evidence], separator: str, decimal: str | None) -> Numbers:
     """The user's `decimal` mark, or the one that the column shows, or the one that the whole file does.
 
     Where a doubtful value stays doubtful, the notation cannot read it, so that it is reported with its line.
@@ -122,7 +121,5 @@ def _shared_unit(sample: pl.Series) -> str:
     """The unit or currency sign that most cells carry."""
     found = sample.str.extract_groups(_UNIT).struct.unnest()
     units = found[:, 0].fill_null(found[:, 1]).drop_nulls()
-    if units.is_empty():
-        return ""
-    unit = units.mode().sort()[0]
-    return unit if 2 * (units == unit).sum() > sample.len() else ""
+    unit = units.mode().sort().first()
+    return str(unit) if unit and 2 * (units == unit).sum() > sample.len() else ""

@@ -1,36 +1,46 @@
 """Parquet, streamed. Its columns have names and types already."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
-from numeric.files.source import Chunk, Expected, FileError, ReadOptions, Source
+from numeric.files.source import Chunk, FileError, Request, Source
 
 CHUNK_ROWS = 2**18
 
 
-def read_parquet(path: Path, wanted: Sequence[str], options: ReadOptions) -> Source:
-    if options.skip:
+def read_parquet(path: Path, request: Request) -> Source:
+    if request.skip:
         raise FileError("--skip does not apply to Parquet, which has no lines above its table")
     table = pl.scan_parquet(path.resolve(), glob=False)
-    try:
-        names = table.collect_schema().names()
+    with _undamaged():
         rows = table.select(pl.len()).collect().item()
-    except pl.exceptions.PolarsError as error:
-        raise _damaged(error) from None
+        index = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("index_columns", [])
+        labels = [level for level in index if isinstance(level, str)]
+        for level in index:
+            # Of an evenly spaced index, pandas saves only the start and the step.
+            if isinstance(level, dict) and level["name"] not in (None, *table.collect_schema()):
+                labels.append(str(level["name"]))
+                values = pl.int_range(pl.len()) * level["step"] + level["start"]
+                table = table.with_columns(values.alias(labels[-1]))
+        names = table.collect_schema().names()
 
-    def chunks(expected: Expected) -> Iterator[Chunk]:
+    def chunks(expected: dict[int, pl.DataType]) -> Iterator[Chunk]:
         done = 0
-        try:
+        with _undamaged():
             for cells in table.collect_batches(chunk_size=CHUNK_ROWS):
                 first, done = done + 1, done + cells.height
                 yield Chunk(cells, pl.int_range(first, done + 1, eager=True), done / rows)
-        except pl.exceptions.PolarsError as error:
-            raise _damaged(error) from None
 
-    return Source(names, chunks, typed_by_people=False)
+    return Source(names, chunks, typed_by_people=False, index=labels)
 
 
-def _damaged(error: Exception) -> FileError:
-    return FileError(f"the Parquet file is damaged ({str(error).splitlines()[0]})")
+@contextmanager
+def _undamaged() -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise FileError(f"the Parquet file is damaged ({str(error).splitlines()[0]})") from None

@@ -1,26 +1,42 @@
 """What every file format provides: column names, and the cells below them in chunks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
 
-Expected = Mapping[int, type[pl.DataType]]
+LISTED_LINES = 5
 
 
 class FileError(ValueError):
     """The file cannot be read as asked. The message names the cause and the fix."""
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class EndOfTable(FileError):
+    """A line that is no row of the table, which may end above it."""
+
+
+class Request(NamedTuple):
+    """The columns of a fit and how to read them, named as the options of `numeric fit` are."""
+
+    y: str
+    x: Iterable[str] = ()
+    weights: str | None = None
+    by: str | None = None
+    missing: str = "raise"
     skip: int = 0
-    na: tuple[str, ...] = ()
+    rows: int | None = None
+    na: Iterable[str] = ()
+    ignore_flags: bool = False
     encoding: str = "utf-8"
     sheet: str | None = None
     decimal: str | None = None
     dates: str | None = None
+
+    @property
+    def wanted(self) -> list[str]:
+        return [name for name in (self.y, *self.x, self.weights, self.by) if name is not None]
 
 
 class Chunk(NamedTuple):
@@ -36,16 +52,18 @@ class Chunk(NamedTuple):
 
 @dataclass
 class Source:
-    """A table. Each call of `chunks` starts again at its first row.
-
-    `chunks` is told the dtypes that some columns are expected to have. Where a chunk bears that out it may
-    hold them so, which is quicker than going through text.
-    """
+    """A table. Each call of `chunks` starts again at its first row. It is told the dtypes that some columns
+    should have, and may hold them so where a chunk bears that out, which is quicker than text."""
 
     names: list[str]
-    chunks: Callable[[Expected], Iterator[Chunk]]
+    chunks: Callable[[dict[int, pl.DataType]], Iterator[Chunk]]
     place: str = "row"
-    separator: str | None = None
-    # People type titles, units and totals among the rows of text files and sheets, but not of Parquet.
-    typed_by_people: bool = True
+    separator: str = ""
+    typed_by_people: bool = True  # so titles and totals may stand among the rows
+    index: list[str] = field(default_factory=list)  # the columns that pandas saved as row labels
     notes: list[str] = field(default_factory=list)
+    lines: dict[str, list[int]] = field(default_factory=dict)  # the first few, by what was done with them
+
+    def record(self, what: str, lines: Iterable[int]) -> None:
+        if some := {*self.lines.get(what, ()), *lines}:
+            self.lines[what] = sorted(some)[: LISTED_LINES + 1]

@@ -8,9 +8,8 @@ import io
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,55 +18,54 @@ from typing import Any, TextIO
 import polars as pl
 
 from numeric.files.header import SEARCHED_ROWS, Header, Row, find_header
-from numeric.files.source import Chunk, Expected, FileError, ReadOptions, Source
+from numeric.files.names import BY_POSITION, is_value, is_word
+from numeric.files.source import Chunk, EndOfTable, FileError, Request, Source
 
 BLOCK_CHARACTERS = 2**23
 MAX_LINE_CHARACTERS = 2**24
 _SAMPLE_CHARACTERS = 2**19
 _PIECE_CHARACTERS = 2**16  # decoding is several times quicker in pieces that fit the cache
+_split = partial(csv.reader, skipinitialspace=True)
 _SEPARATORS = "\t;,| "
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_OTHER_ENCODING = "Name its encoding, such as --encoding cp1252 (Windows) or --encoding utf-16"
 
 
-def read_text(path: Path, wanted: Sequence[str], options: ReadOptions) -> Source:
+def read_text(path: Path, request: Request) -> Source:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    with _decoded(path, options.encoding, options.skip) as (text, _):
+    with _decoded(path, request.encoding, 0) as (text, _):
+        if _is_binary(text.buffer.read(_PIECE_CHARACTERS)):
+            fix = "Unpack an archive first; export a Stata, SPSS, SAS, R or HDF5 file as CSV or Parquet"
+            raise FileError(f"this is a binary file, not text, Parquet or a workbook. {fix}")
+    with _decoded(path, request.encoding, request.skip) as (text, _):
         sample = _block(text, _SAMPLE_CHARACTERS)
-    if "\0" in sample[:2] or sample.count("\0") > len(sample) // 3:
-        raise FileError(f"this is not {options.encoding} text. {_OTHER_ENCODING}")
+        if "\0" in sample[:2] or sample.count("\0") > len(sample) // 3:
+            raise UnicodeError  # UTF-16 without its mark is valid UTF-8
     lines = sample.split("\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
-    readings = {separator: _first_rows(lines, separator, options.skip) for separator in _SEPARATORS}
-    header = find_header(readings, wanted)
-    names = _names(header)
-    body = _Body(path, options.encoding, header.line, header.reading, len(names))
-    return Source(names, body.chunks, "line", header.reading, notes=header.notes("line"))
+    header = find_header({mark: _first_rows(lines, mark, request.skip) for mark in _SEPARATORS}, request)
+    body = _Body(path, request.encoding, header)
+    return header.noted_in(Source(header.names, body.chunks, "line", header.reading))
 
 
-def _names(header: Header) -> list[str]:
-    """R and pandas leave the row labels out of a space-separated header."""
-    if header.reading != " " or {len(row.cells) for row in header.body} != {len(header.names) + 1}:
-        return header.names
-    labels = [row.cells[0] for row in header.body]
-    labelled = len(set(labels)) == len(labels) and all(
-        label.isdigit() or label[:1].isalpha() for label in labels
-    )
-    return ["", *header.names] if labelled else header.names
+def _is_binary(start: bytes) -> bool:
+    """Whether no encoding would help: text has next to no control characters, in units of 1, 2 or 4 bytes."""
+    wide = (start.decode(codec, "replace") for codec in ("utf-16-le", "utf-16-be", "utf-32"))
+    texts = (start.decode("latin-1"), *(text for text in wide if re.search("[0-9]", text)))
+    return all(len(re.findall(r"[\0-\x08\x0e-\x19\ufffd]", text)) > 1 + len(text) // 100 for text in texts)
 
 
 @contextmanager
 def _decoded(path: Path, encoding: str, skip: int) -> Iterator[tuple[TextIO, Callable[[], float]]]:
     """The text after `skip` lines, and a function that gives the share of the file read so far."""
-    size = path.stat().st_size
     decompress = _DECOMPRESSORS.get(path.suffix.lower(), lambda raw: raw)
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     try:
         with path.open("rb") as raw, io.TextIOWrapper(decompress(raw), codec) as text:
             for _ in islice(iter(lambda: _rest_of_line(text), ""), skip):
                 pass
-            yield text, lambda: raw.tell() / size
+            yield text, lambda: raw.tell() / path.stat().st_size
     except UnicodeError:
-        raise FileError(f"this is not {encoding} text. {_OTHER_ENCODING}") from None
+        fix = "Name its encoding, such as --encoding cp1252 (Windows) or --encoding utf-16"
+        raise FileError(f"this is not {encoding} text. {fix}") from None
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         raise FileError(f"the compressed file is damaged: {error}") from None
 
@@ -85,112 +83,95 @@ def _block(text: TextIO, size: int) -> str:
     return "".join([*pieces, _rest_of_line(text)])
 
 
-def _line_count(block: str) -> int:
-    return block.count("\n") + (not block.endswith("\n"))
+def _tidied(text: str, separator: str) -> str:
+    """Where spaces separate the cells, one stands for any run of them."""
+    if separator != " ":
+        return text
+    return pl.Series([text]).str.replace_all(r"[ \t]{2,}|\t", " ").str.replace_all(r"(?m)^ | $", "").item()
 
 
-def _single_spaced(lines: list[str]) -> list[str]:
-    spaced = pl.Series(lines, dtype=pl.String).str.replace_all(r"[ \t]{2,}|\t", " ")
-    return spaced.str.replace_all(r"(?m)^ | $", "").to_list()
-
-
-def _first_rows(lines: list[str], separator: str, skipped: int) -> list[Row]:
+def _first_rows(written: list[str], separator: str, skipped: int) -> list[Row]:
     """A quote left open in a title must not swallow the header, so each line is first read alone."""
-    lines = _single_spaced(lines) if separator == " " else lines
-    rows, index = [], 0
+    lines, rows, index = _tidied("\n".join(written), separator).split("\n"), [], 0
     while index < len(lines):
         following = (line + "\n" for line in lines[index : index + 10])
-        reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            cells = next(reader)
-            index += reader.line_num
+            cells = next(reader := _split(following, delimiter=separator, strict=True))
         except csv.Error:
-            cells = next(csv.reader([lines[index]], delimiter=separator, skipinitialspace=True))
-            index += 1
-        rows.append(Row(skipped + index, cells))
+            cells = next(reader := _split([lines[index]], delimiter=separator))
+        text, index = written[index].rstrip(), index + reader.line_num
+        rows.append(Row(skipped + index, [cell.strip() for cell in cells], text))
     return rows
 
 
-@dataclass(frozen=True)
 class _Body:
     """The lines below the header. Polars splits a block in which each line is one full row; the standard
     library's reader, slower but able to name a line, splits any other."""
 
-    path: Path
-    encoding: str
-    header_line: int
-    separator: str
-    width: int
+    def __init__(self, path: Path, encoding: str, header: Header) -> None:
+        self.path, self.encoding, self.header = path, encoding, header
+        self.separator, self.width = header.reading, len(header.names)
+        ordinary = next((row.cells for row in header.below if len(row.cells) == self.width), [])
+        self.words = list(map(is_word, ordinary))
 
-    def chunks(self, expected: Expected) -> Iterator[Chunk]:
-        blocks, done = self._blocks(), self.header_line
-        for block, progress in blocks:
-            cells = self._split_quickly(block, expected)
-            if cells is None:
-                cells, lines, done = self._split_carefully(chain([block], (text for text, _ in blocks)), done)
-            else:
-                lines = pl.int_range(done + 1, done + cells.height + 1, eager=True)
-                done += cells.height
-            yield Chunk(cells, lines, progress)
+    def chunks(self, expected: dict[int, pl.DataType]) -> Iterator[Chunk]:
+        done, size = self.header.end, BLOCK_CHARACTERS + self.width * BLOCK_CHARACTERS // 512
+        with _decoded(self.path, self.encoding, done) as (text, progress):
+            while block := _tidied(_block(text, size), self.separator):
+                if (cells := self._split_quickly(block, expected)) is not None:
+                    yield Chunk(cells, pl.int_range(cells.height, eager=True) + done + 1, progress())
+                    done += cells.height
+                else:
+                    done = yield from self._split_slowly(block, text, done, progress())
 
-    def _blocks(self) -> Iterator[tuple[str, float]]:
-        with _decoded(self.path, self.encoding, self.header_line) as (text, progress):
-            while block := _block(text, BLOCK_CHARACTERS + self.width * BLOCK_CHARACTERS // 512):
-                yield _single_spaced([block])[0] if self.separator == " " else block, progress()
-
-    def _schema(self, expected: Expected) -> dict[str, type[pl.DataType]]:
-        return {str(j): expected.get(j, pl.String) for j in range(self.width)}
-
-    def _split_quickly(self, block: str, expected: Expected) -> pl.DataFrame | None:
+    def _split_quickly(self, block: str, expected: dict[int, pl.DataType]) -> pl.DataFrame | None:
         quoted = '"' in block
         if quoted and block.count('"') % 2:
             return None
-        # All columns are read: Polars would not notice a row with too many cells otherwise.
-        split = partial(pl.read_csv, block.encode(), has_header=False, separator=self.separator)
         for dtypes in (expected, {}) if expected else ({},):
+            # All columns are read: Polars would not notice a row with too many cells otherwise.
+            schema = {str(j): dtypes.get(j, pl.String()) for j in range(self.width)}
             with suppress(pl.exceptions.PolarsError):
-                cells = split(schema=self._schema(dtypes))
+                cells = pl.read_csv(block.encode(), has_header=False, separator=self.separator, schema=schema)
                 short = self.separator == " " and cells[:, -1].null_count() > cells[:, 0].null_count()
-                return None if short or (quoted and cells.height != _line_count(block)) else cells
+                return None if short or (quoted and cells.height != block.count("\n", 0, -1) + 1) else cells
         return None
 
-    def _split_carefully(self, blocks: Iterator[str], done: int) -> tuple[pl.DataFrame, pl.Series, int]:
-        """Read one block, and the next too if a quoted cell runs on. Also gives the last line read."""
-        count = 0
-
-        def lines() -> Iterator[str]:
-            nonlocal count
-            for block in blocks:
-                count += _line_count(block)
-                yield from io.StringIO(block)
-
-        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
-        rows: list[list[str]] = []
-        starts = []
-        while not rows or reader.line_num < count:
-            starts.append(done + reader.line_num + 1)
-            try:
-                cells = next(reader, [])
-            except csv.Error as error:
-                raise FileError(
-                    f"line {starts[-1]:,} has a quote that is not closed properly ({error})"
-                ) from None
-            rows.append(cells if len(cells) == self.width else self._mended(cells, starts[-1]))
-        return pl.DataFrame(rows, self._schema({}), orient="row"), pl.Series(starts), done + reader.line_num
+    def _split_slowly(self, block: str, rest: TextIO, done: int, share: float) -> Generator[Chunk, None, int]:
+        """A quoted cell may run on into the `rest` of the text. Returns the number of the last line read."""
+        lines = io.StringIO(block).readlines()
+        more = iter(lambda: _tidied(_rest_of_line(rest), self.separator), "")
+        reader, rows = _split(chain(lines, more), delimiter=self.separator, strict=True), {}
+        fault = None
+        try:
+            while reader.line_num < len(lines):
+                line = done + reader.line_num + 1
+                cells = next(reader)
+                rows[line] = cells if len(cells) == self.width else self._mended(cells, line)
+        except csv.Error as error:
+            fault = EndOfTable(f"line {line:,} has a quote that is not closed properly ({error})")
+        except EndOfTable as error:
+            fault = error
+        if rows:
+            yield Chunk(pl.DataFrame(list(rows.values()), orient="row"), pl.Series(list(rows)), share)
+        if fault:  # only now, since --rows may ask for no more than the rows above it
+            raise fault
+        return done + reader.line_num
 
     def _mended(self, cells: list[str], line: int) -> list[str]:
         """Give a row the header's width, unless that could put a value under the wrong name."""
-        spaced = self.separator == " "
-        if spaced and cells and not any(re.match(r"[-+.]?\d", cell) for cell in cells):
-            cells = [" ".join(cells)]
-        elif any(cell.strip() for cell in cells[self.width :]) or (spaced and cells):
-            if not cells[0].lstrip().startswith("#"):
-                raise self._wrong_width(len(cells), line)
-            cells = [self.separator.join(cells)]
-        return (cells + [""] * self.width)[: self.width]
-
-    def _wrong_width(self, count: int, line: int) -> FileError:
-        fix = "Put quotes around any value that contains the separator"
-        if count < self.width:
-            fix = "Between spaces, write NA for a gap, and put quotes around a name that has a space"
-        return FileError(f"line {line:,} has {count} values, but the table has {self.width} columns. {fix}")
+        spaced, width = self.separator == " ", self.width
+        if any(cell.strip() for cell in cells[width:]) or (spaced and cells):
+            words = [is_word(cell.strip()) for cell in cells]
+            sentence = words[0] and 2 * sum(words) > len(words) and self.words[:1] == [False]
+            remark = cells[0].lstrip().startswith("#") or not any(is_value(cell.strip()) for cell in cells)
+            if (sentence or remark) and cells != self.header.row.cells:
+                cells = ["# " + self.separator.join(cells)]
+            elif spaced and self.words[-1:] == [False] and words[: width + 1] == [*self.words, True]:
+                cells[width - 1 :] = [" ".join(cells[width - 1 :])]  # a flag, such as Provisional
+            else:
+                fix = "Put quotes around any value that contains the separator"
+                if len(cells) < width:
+                    fix = f"Between spaces, write NA for a gap. If a name has a space, give {BY_POSITION}"
+                raise EndOfTable(f"line {line:,} has {len(cells)} values, but the table has {width}. {fix}")
+        return (cells + [""] * width)[:width]

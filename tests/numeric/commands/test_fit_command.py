@@ -27,6 +27,69 @@ def test_public_files(run, shared, name, options, params):
     assert json.loads(result.out)["params"] == pytest.approx(params, rel=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "params"),
+    [
+        ("r_rownames.csv --y Y --x X", [1 / 3, 2]),
+        ("rule.dat --y Y --x X", [1 / 3, 2]),
+        ("prose.dat --y Y --x X", [1 / 3, 2]),
+        ("two_tables.csv --y Y --x X --rows 3", [1 / 3, 2]),
+        ("provisional.txt --y Y --x X --ignore-flags", [1 / 3, 2]),
+        ("flags.tsv --y Y --x X --ignore-flags --missing drop", [1 / 3, 2]),
+        ("yfinance.csv --y Close --x Date", [-39443.666666666664, 2.3148148148148147e-05]),
+        ("trailing_flag.txt --y column_2 --x column_1", [-235.625, 0.125]),
+    ],
+)
+def test_published_layouts(run, arguments, params):
+    name, *options = arguments.split()
+    result = run("fit", Path(__file__).parents[1] / "files" / "samples" / name, *options, "--json")
+    assert json.loads(result.out)["params"] == params
+
+
+@pytest.mark.parametrize("name", ["Norris", "Longley", "Filip", "Pontius", "NoInt2", "Wampler1"])
+def test_nist_files_are_read_as_published(run, shared, name):
+    path = shared / "nist" / f"{name}.dat"
+    rows = np.loadtxt(path, skiprows=60)
+    result = run("fit", path, "--y", "y", "--json")
+    assert json.loads(result.out)["params"] == exact_fit(rows[:, 1:], rows[:, 0]).params.tolist()
+
+
+LARGE = np.array([0, 1, 2, 5]) + 2**60
+SMALL = np.array([0.1, 0.2, 0.4, 0.7], dtype=np.float32)
+NANOSECONDS = np.array([1, 2, 3, 7]) + 1_711_846_800 * 10**9  # as the clocks go forward in Berlin
+ZONED = pl.Series(NANOSECONDS).cast(pl.Datetime("ns", "Europe/Berlin"))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("column", "exact", "gap"),
+    [
+        (pl.Series(LARGE), LARGE, None),
+        (pl.Series(LARGE), LARGE, ""),
+        (pl.Series(LARGE), LARGE, "NaN"),
+        (pl.Series(LARGE.astype(np.uint64) * 9), LARGE.astype(np.uint64) * 9, None),
+        (pl.Series(SMALL), SMALL, None),
+        (ZONED, NANOSECONDS.astype("M8[ns]"), None),
+        (ZONED, NANOSECONDS.astype("M8[ns]"), "NaT"),
+        (pl.Series([1, 2, 3, 7]).cast(pl.Time), np.array([1, 2, 3, 7], "m8[ns]"), None),
+    ],
+)
+def test_each_column_keeps_its_dtype_and_its_gaps(run, monkeypatch, column, exact, gap, streamed):
+    if streamed:
+        monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 20)
+        monkeypatch.setattr("numeric.files.parquet.CHUNK_ROWS", 2)
+        monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 2)
+    table = pl.DataFrame({"x": column[[0, 1, None, 2, 3]], "y": [2.5, 4, 1, 6.5, 9]})
+    table.write_parquet("data") if gap is None else table.write_csv("data", null_value=gap)
+    fit = json.loads(run("fit", "data", "--y", "y", "--missing", "drop", "--json").out)
+    assert (fit["params"], fit["dropped"]) == (exact_fit(exact, [2.5, 4, 6.5, 9]).params.tolist(), 1)
+
+
+def test_a_large_integer_is_not_rounded_to_suit_its_neighbour(run):
+    pl.DataFrame({"a": LARGE, "b": SMALL, "y": LARGE - 2**60}).write_parquet("data")
+    assert json.loads(run("fit", "data", "--y", "y", "--json").out)["params"] == [-(2.0**60), 1, 0]
+
+
 def test_the_report_accounts_for_every_row_and_column(run):
     Path("a.csv").write_text(SALES)
     result = run("fit", "a.csv", "--y", "sales", "--missing", "drop", "--plot", "a.png")
@@ -88,6 +151,15 @@ def test_a_streamed_column_may_turn_from_integers_to_decimals(run, monkeypatch):
     )
     result = run("fit", "a.csv", "--y", "y", "--missing", "drop", "--json")
     assert json.loads(result.out)["params"] == exact_fit(x, y).params.tolist()
+
+
+@pytest.mark.parametrize(
+    ("number", "advice"), [(45296, "serial dates"), (20240105, "--dates %Y%m%d"), (-99.99, "--na=-99.99")]
+)
+def test_numbers_that_may_be_codes_get_a_warning(run, number, advice):
+    Path("a.csv").write_text(f"date,y\n{number},1\n{number + 1},2\n")
+    result = run("fit", "a.csv", "--y", "y")
+    assert result.status == 0 and advice in result.err
 
 
 def test_an_aliased_column_is_a_plain_warning(run):

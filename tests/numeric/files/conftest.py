@@ -1,11 +1,11 @@
 from types import SimpleNamespace
 
-import polars as pl
 import pytest
 
+from numeric.commands.fit_report import notes
 from numeric.files.formats import open_source
-from numeric.files.source import ReadOptions
-from numeric.files.table import Selection, Table
+from numeric.files.source import Request
+from numeric.files.table import GROUP, Table
 
 
 @pytest.fixture
@@ -17,12 +17,13 @@ def read(tmp_path):
         if isinstance(content, str | bytes):
             path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        selection, options = Selection(y, tuple(x), weights, by), ReadOptions(**options)
-        with open_source(str(path), selection.wanted, options) as source:
-            table = Table(source, selection, options, drop)
+        request = Request(y, tuple(x), weights, by, "drop" if drop else "raise", **options)
+        with open_source(str(path), request) as source:
+            table = Table(source, request)
             ((rows, _),) = table.batches(10**9, lambda share: None)
-        frame = pl.DataFrame([*rows.x, rows.y, *([rows.groups] if by else [])])
-        return SimpleNamespace(columns=frame.to_dict(as_series=False), frame=frame, table=table)
+        frame = rows.rename({GROUP: by}) if by else rows
+        columns = frame.to_dict(as_series=False)
+        return SimpleNamespace(columns=columns, frame=frame, table=table, notes=notes(table))
 
     return read
 

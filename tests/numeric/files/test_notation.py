@@ -49,8 +49,8 @@ def test_a_mark_that_reads_either_way_is_not_guessed(read, text):
 
 def test_a_doubtful_mark_is_settled_by_the_option_or_by_other_columns(read):
     doubtful = ["1,234", "2,345"]
-    assert read(table(doubtful), decimal=".").columns["x"] == [1234, 2345]
-    assert read(table(doubtful), decimal=",").columns["x"] == [1.234, 2.345]
+    assert read(table(doubtful), decimal="point").columns["x"] == [1234, 2345]
+    assert read(table(doubtful), decimal="comma").columns["x"] == [1.234, 2.345]
     assert read(table(doubtful, ["0,5", "1"], ";")).columns["x"] == [1.234, 2.345]
     assert read(table(doubtful, ["1,000.5", "1"])).columns["x"] == [1234, 2345]
 
@@ -100,12 +100,6 @@ def test_a_late_date_settles_the_order(read):
     assert read(table(["01/02/2024"] * 20 + ["01/13/2024"])).columns["x"][0] == datetime(2024, 1, 2)
 
 
-@pytest.mark.parametrize(("number", "advice"), [(45296, "serial dates"), (20240105, "--dates")])
-def test_dates_written_as_numbers_get_a_warning(read, number, advice):
-    with pytest.warns(match=advice):
-        assert read(f"date,y\n{number},1\n").columns["date"] == [number]
-
-
 def test_a_format_of_the_users_own(read):
     assert read(table(["20240131"]), dates="%Y%m%d").columns["x"] == [datetime(2024, 1, 31)]
 
@@ -114,3 +108,9 @@ def test_a_format_of_the_users_own(read):
 def test_an_impossible_date_or_an_unclear_century_is_reported(read, cells):
     with pytest.raises(FileError, match=r"line 3.*not a date like the others"):
         read(table(cells))
+
+
+def test_times_of_day_need_their_format(read):
+    with pytest.raises(FileError, match="--dates %H:%M"):
+        read(table(["06:00", "12:30"]), x=["x"])
+    assert read(table(["06:00", "12:30"]), dates="%H:%M").frame["x"].dt.epoch("s").to_list() == [21600, 45000]

@@ -88,8 +88,9 @@ def test_names_match_whatever_their_case_but_an_exact_name_wins(read):
     assert read("Y,y\n1,2\n").columns == {"Y": [1], "y": [2]}
 
 
-def test_a_file_without_a_header(read):
-    assert read("a title\n1,5;2\n3;4\n", "column_2").columns == {"column_1": [1.5, 3], "column_2": [2, 4]}
+@pytest.mark.parametrize("text", ["a title\n1,5;2\n3;4,5\n", "1,5 2,0\n3,0 4,5\n", "1.5, 2\n3, 4.5\n"])
+def test_a_file_without_a_header(read, text):
+    assert read(text, "column_2").columns == {"column_1": [1.5, 3], "column_2": [2, 4.5]}
 
 
 def test_years_as_names(read):
@@ -126,7 +127,7 @@ def test_later_blocks_may_differ_from_the_first(read):
 def test_a_firm_called_total_is_data(read):
     result = read("who,x,y\nBP,1,2\nShell,2,4\nTotal,7,3\n")
     assert result.columns["x"] == [1, 2, 7]
-    assert result.table.notes == ["Kept as data, since the totals do not add up: line 4."]
+    assert result.notes == ["Kept as data, since the totals do not add up: line 4."]
 
 
 @pytest.mark.parametrize("size", range(1, 12))
