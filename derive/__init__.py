@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from derive.codegen.standalone import code
     from derive.reader.check import check
     from derive.reader.verify import verify
+    from derive.standalone import code
 
 __all__ = ["check", "code", "verify"]
 
 # Imported on first use, so that the checker and `derive --help` load no SymPy.
 _HOMES = {
     "check": "derive.reader.check",
-    "code": "derive.codegen.standalone",
+    "code": "derive.standalone",
     "verify": "derive.reader.verify",
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from derive.algebra import Expr, walk
 from derive.algebra.printing import text
-from derive.codegen.program import Program
+from derive.program.formulas import StraightLine
 
 WIDTH = 110
 SUM, PRODUCT, PREFIX, POWER, ATOM = range(5)
@@ -80,12 +80,12 @@ class Renderer:
     library: Library
     rows: int
 
-    def function(self, program: Program) -> str:
+    def function(self, program: StraightLine) -> str:
         body = [*self.statements(program), f"return {', '.join(map(self.code, program.outputs))}"]
         results = len(program.outputs)
         return define(program.name, program.inputs, results, program.summary, body, self.library.array)
 
-    def statements(self, program: Program) -> list[str]:
+    def statements(self, program: StraightLine) -> list[str]:
         module, lines = self.library.module, []
         names = {assignment.value: assignment.name for assignment in program.assignments}
         if any(e.op == "size" for _, value, _ in program.assignments for e in walk(value)):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from derive.algebra.printing import text
-from derive.codegen.program import lower
 from derive.forms.form import Formula
 from derive.forms.steps import ACCUMULATE, ELIMINATE, MERGE, PRODUCT, QUOTIENT
+from derive.program.formulas import lower
 
 Parts = tuple[str, ...]
 

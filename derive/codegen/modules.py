@@ -2,9 +2,9 @@
 
 from derive.algebra import named
 from derive.codegen.arrays import Library, Renderer, define
-from derive.codegen.program import lower
 from derive.forms import Form, Formula
 from derive.forms.notation import X, x, y
+from derive.program.formulas import lower
 
 LINE = "The intercept and slope, on the last axis, for x and y of shape (..., n)."
 PARAMS = "The parameters on the last axis, intercept first, for x of (n,) or (..., n, p) and y of (..., n)."

@@ -1,10 +1,11 @@
 """A solver as one torch or NumPy module: a form's functions, behind a `fit` that lays out the data."""
 
 from derive.codegen.arrays import LIBRARIES, TORCH, Library, define
-from derive.codegen.catalogue import header
+from derive.codegen.catalogue import choose, header
 from derive.codegen.modules import AS_MATRIX, PARAMS, functions
-from derive.codegen.request import LINE, Model, Request
+from derive.codegen.request import Request
 from derive.forms import Form, find_form
+from derive.program.model import LINE, Model
 
 AS_FLOATS = {
     "numpy": "x, y = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)",
@@ -38,8 +39,8 @@ UNTESTED = (
 )
 
 
-def render(form: Form, request: Request) -> str:
-    library = LIBRARIES[request.target]
+def render(request: Request) -> str:
+    form, library = choose(request), LIBRARIES[request.target]
     has_one = form.takes == "line" or request.degree > 1
     model = request.model._replace(predictors=1 if has_one else None)
     parts, body = _solver(form, request, model, library)
@@ -47,7 +48,7 @@ def render(form: Form, request: Request) -> str:
     fit = define("fit", ("x", "y"), 1, _summary(model), "\n".join(lines).splitlines(), library.array)
     precision = "the dtype of its input" if library is TORCH else "float64"
     degree = f"\nDEGREE = {model.degree}\n" if model.degree > 1 else ""
-    top = f"{header(form, request, model, '#', UNTESTED.format(precision))}\n{library.imports}\n{degree}"
+    top = f"{header(request, model, '#', UNTESTED.format(precision))}\n{library.imports}\n{degree}"
     return "\n\n".join([top, *parts, fit])
 
 

@@ -5,61 +5,28 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-TARGETS = ("torch", "numpy", "c", "sql")
+from derive.program.model import MAX_BOUNDED_DEGREE, MAX_DEGREE, MAX_PREDICTORS, Features, Model
+
+SCALAR = ("c", "rust", "js")  # the targets that spell a program
+TARGETS = ("torch", "numpy", *SCALAR, "sql")
 DIALECTS = ("duckdb", "postgres", "sqlite")
-MAX_PREDICTORS = 12  # in C and SQL
-MAX_DEGREE = 8
 LONGEST_POSTGRES_NAME = 63  # bytes
-OWN_OPTIONS = {"c": ("name", "dtype"), "sql": ("table", "schema", "x", "y", "by", "dialect")}
-ELIMINATING = {"c": "welford", "sql": "covariance"}  # with elimination, these line forms take more columns
+MAX_FLOAT32_DEGREE = 3  # of a named form, whose higher pivots come near the tolerance for all data
+# The options that only some targets take.
+TAKEN_BY = {
+    "name": ("c",),
+    "dtype": ("c", "rust"),
+    **dict.fromkeys(Features._fields, SCALAR),
+    **dict.fromkeys(("table", "schema", "x", "y", "by", "dialect", "weight"), ("sql",)),
+}
+# With elimination, these line forms take more columns.
+ELIMINATING = {**dict.fromkeys(SCALAR, "welford"), "sql": "covariance"}
 # Whatever kind of comment holds it, and however it is indented, the line is a claim.
 FIRST_LINE = re.compile(
     r"(?i:generated\s+by):?\s+`?derive\s+code\s+(.*?)(?:`|\s*\*/|\s*\"{3})?\s*$", re.MULTILINE
 )
-
-
-class Model(NamedTuple):
-    """What is fitted. Without a number of predictors, it is any number of them."""
-
-    predictors: int | None = 1
-    degree: int = 1
-    intercept: bool = True
-
-    @property
-    def terms(self) -> int:
-        """The number of coefficients besides the intercept."""
-        return (self.predictors or 1) * self.degree
-
-    @property
-    def condition(self) -> str:
-        """When the parameters are unique."""
-        if self.degree > 1:
-            values = f"{self.degree + 1} values" if self.intercept else f"{self.degree} values besides 0"
-            return f"x takes at least {values}"
-        if self.predictors == 1:
-            return "x is not constant" if self.intercept else "x is not all zero"
-        return f"the columns of x{' and a column of ones' * self.intercept} are independent"
-
-    @classmethod
-    def with_sizes(cls, predictors: int, params: int) -> Iterator["Model"]:
-        """The models within the limits of C and SQL that have these numbers of predictors and parameters."""
-        for intercept in (True, False):
-            model = cls(predictors, params - intercept if predictors == 1 else 1, intercept)
-            is_within = 1 <= predictors <= MAX_PREDICTORS and 1 <= model.degree <= MAX_DEGREE
-            if is_within and model.terms + intercept == params:
-                yield model
-
-    def __str__(self) -> str:
-        count = {None: "any number of predictors", 1: "one predictor"}
-        what = count.get(self.predictors, f"{self.predictors} predictors")
-        if self.degree > 1:
-            what = f"a polynomial of degree {self.degree}"
-        return f"{what}, {'with an' if self.intercept else 'without an'} intercept"
-
-
-LINE = Model()
 
 
 @dataclass(frozen=True)
@@ -79,6 +46,11 @@ class Request:
     y: str = "y"
     by: tuple[str, ...] = ()
     dialect: str = "duckdb"
+    weight: str = "w"
+    weights: bool = False
+    ridge: bool = False
+    forget: bool = False
+    stderr: bool = False
     output: str | None = None
 
     def __post_init__(self) -> None:
@@ -86,11 +58,27 @@ class Request:
         for option, allowed in choices.items():
             if (value := getattr(self, option)) not in allowed:
                 raise ValueError(f"there is no {option} {value!r}; choose one of {', '.join(allowed)}")
-        for target, options in OWN_OPTIONS.items():
-            if target != self.target and (stray := [o for o in options if o in self._changed()]):
-                raise ValueError(f"--{stray[0]} applies to --target {target} only")
+        for option in self._changed():
+            if self.target not in (targets := TAKEN_BY.get(option, TARGETS)):
+                raise ValueError(f"--{option} applies to --target {', '.join(targets)} only")
+        self._check_features()
         self._check_sizes()
         self._check_names()
+
+    def _check_features(self) -> None:
+        for option, value in self.features._asdict().items():
+            if type(value) is not bool:
+                raise ValueError(
+                    f"{option} is True or False, not {value!r}; the solver takes its value when it runs"
+                )
+            if value and self.form:
+                raise NotImplementedError(
+                    f"a named form is the plain textbook formula; for --{option}, name none"
+                )
+        if self.ridge and self.stderr:
+            raise NotImplementedError("a ridge fit has no standard errors; leave out --ridge or --stderr")
+        if "weight" in self._changed() and not self.weights:
+            raise ValueError("--weight names the column for --weights; add that")
 
     def _check_sizes(self) -> None:
         for option, size in (("predictors", self.predictors), ("degree", self.degree)):
@@ -101,20 +89,24 @@ class Request:
         predictors = self.model.predictors or 1
         if self.degree > 1 and predictors > 1:
             raise ValueError("--degree needs a single predictor; for more, add their powers as columns")
-        if self.degree > MAX_DEGREE:
-            raise NotImplementedError(f"the degree is limited to {MAX_DEGREE}; `numeric fit` goes higher")
-        if predictors > MAX_PREDICTORS and self.target in OWN_OPTIONS:
+        if self.degree > (most := MAX_BOUNDED_DEGREE if self.is_bounded else MAX_DEGREE):
+            raise NotImplementedError(f"the degree is limited to {most}; `numeric fit` goes higher")
+        if self.form and self.dtype == "float32" and self.degree > MAX_FLOAT32_DEGREE:
             raise NotImplementedError(
-                f"C and SQL are limited to {MAX_PREDICTORS} predictors; torch and NumPy take any number"
+                f"a named form in float32 is limited to degree {MAX_FLOAT32_DEGREE}; name none"
+            )
+        if predictors > MAX_PREDICTORS and self.target in ELIMINATING:
+            raise NotImplementedError(
+                f"{self.target} is limited to {MAX_PREDICTORS} predictors; torch and NumPy take any number"
             )
 
     def _check_names(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", self.name):
             raise ValueError(f"--name takes a letter and up to 39 letters, digits or _, not {self.name!r}")
-        for name in (self.table, self.schema, *self.x, self.y, *self.by):
+        for name in (self.table, self.schema, *self.x, self.y, self.weight, *self.by):
             if name is not None and not (isinstance(name, str) and re.fullmatch("[^\0\ud800-\udfff]+", name)):
                 raise ValueError(f"{name!r} cannot name a table or column: it must be text without NUL")
-        for names in ((*self.x_columns, self.y), self.by):
+        for names in (self.columns, self.by):
             folded = [fold(name, self.dialect) for name in names]
             if repeated := [name for name in folded if folded.count(name) > 1]:
                 raise ValueError(
@@ -123,8 +115,21 @@ class Request:
 
     @property
     def model(self) -> Model:
-        is_open = self.target not in OWN_OPTIONS and self.degree == 1
+        is_open = self.target not in ELIMINATING and self.degree == 1
         return Model(len(self.x) or self.predictors or (None if is_open else 1), self.degree, self.intercept)
+
+    @property
+    def features(self) -> Features:
+        return Features(self.weights, self.ridge, self.forget, self.stderr)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.target in SCALAR and self.form is None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that a query reads."""
+        return (*self.x_columns, self.y, *[self.weight] * self.weights)
 
     @property
     def x_columns(self) -> tuple[str, ...]:
@@ -160,6 +165,8 @@ class Request:
             value = getattr(self, option)
             if option == "intercept":
                 yield "--no-intercept"
+            elif value is True:
+                yield f"--{option}"
             elif option != "form":
                 for word in map(str, value if isinstance(value, tuple) else [value]):
                     yield f"--{option}{'=' if word.startswith('-') else ' '}{_quote(word)}"
@@ -185,18 +192,28 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("form", nargs="?", default=None, help="a form that `derive show` lists (default: a stable one)")
     add("--target", required=True, choices=TARGETS)
-    add("--predictors", type=int, metavar="P", help=f"C and SQL take 1 (the default) to {MAX_PREDICTORS}")
-    add("--degree", type=int, metavar="D", help=f"fit a polynomial in one predictor, up to {MAX_DEGREE}")
+    add(
+        "--predictors",
+        type=int,
+        metavar="P",
+        help=f"1 (the default) to {MAX_PREDICTORS}; any in torch, NumPy",
+    )
+    add("--degree", type=int, metavar="D", help="fit a polynomial in one predictor")
     add("--no-intercept", dest="intercept", action="store_false", help="fit through the origin")
+    add("--weights", action="store_true", help="take a weight with each row")
+    add("--ridge", action="store_true", help="take a ridge penalty (not in SQL)")
+    add("--stderr", action="store_true", help="also give standard errors, or their squares")
     add("-o", "--output", metavar="FILE", help="write here instead of to standard output")
-    add = parser.add_argument_group("C").add_argument
-    add("--name", help="the prefix of every name (default: fit)")
+    add = parser.add_argument_group("C, Rust and JavaScript").add_argument
+    add("--forget", action="store_true", help="offer a forgetting factor")
+    add("--name", help="in C, the prefix of every name (default: fit)")
     add("--dtype", choices=("float64", "float32"), help="float32 uses no double (default: float64)")
     add = parser.add_argument_group("SQL").add_argument
     add("--table", help="a table or view (default: data)")
     add("--schema", help="the schema that holds the table")
     add("--x", action="append", metavar="COLUMN", help="a predictor; repeat it for more (default: x)")
     add("--y", metavar="COLUMN", help="the response (default: y)")
+    add("--weight", metavar="COLUMN", help="the column for --weights (default: w)")
     add("--by", action="append", metavar="COLUMN", help="fit each group of this column; may be repeated")
     add("--dialect", choices=DIALECTS, help="default: duckdb")
 

@@ -6,11 +6,13 @@ from math import comb
 from typing import NamedTuple
 
 from derive.algebra import scalar, symbols
-from derive.codegen.catalogue import header
-from derive.codegen.request import MAX_DEGREE, MAX_PREDICTORS, Model, Request, unlike
-from derive.codegen.scalars import SUMS, TOLERANCE, from_sums, infix, minuend, step
+from derive.codegen.catalogue import choose, header
+from derive.codegen.infix import infix, step
+from derive.codegen.request import Request, unlike
 from derive.forms import Form
 from derive.forms.steps import ELIMINATE, PRODUCT, QUOTIENT
+from derive.program.formulas import SUMS, TOLERANCE, from_sums, minuend
+from derive.program.model import MAX_DEGREE, MAX_PREDICTORS, Model
 
 ENGINES = {"duckdb": "DuckDB", "postgres": "PostgreSQL 12 or later", "sqlite": "SQLite 3.35 or later"}
 RESULT = (
@@ -34,7 +36,8 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def render(form: Form, request: Request) -> str:
+def render(request: Request) -> str:
+    form = choose(request)
     keys = tuple(f"key_{j + 1}" for j in range(len(request.by)))
     count = len(request.x_columns)
     xs = ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
@@ -60,7 +63,7 @@ def render(form: Form, request: Request) -> str:
     outputs = zip([*keys, "n", *results], request.result_columns, strict=True)
     items = [code if code == name else f"{code} AS {quote(name)}" for code, name in outputs]
     order = f"\nORDER BY {', '.join(f'{source}.{key}' for key in keys)}" if keys else ""
-    about = header(form, request, request.model, "--", RESULT.format(engine=ENGINES[request.dialect]))
+    about = header(request, request.model, "--", RESULT.format(engine=ENGINES[request.dialect]))
     chain = ",\n".join(parts)
     return f"{about}\nWITH\n{chain}\nSELECT\n{_listed(items, ' ' * 4)}\nFROM {source}{order};\n"
 

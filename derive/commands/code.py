@@ -1,9 +1,10 @@
-"""Write a standalone solver in torch, NumPy, C or SQL.
+"""Write a standalone solver in C, Rust, JavaScript, SQL, torch or NumPy.
 
 The file depends on nothing of ours, and is verified before it is written. Examples:
 
   derive code --target numpy -o fit.py
   derive code --target c --predictors 3 --dtype float32 --name drift -o drift.h
+  derive code --target rust --degree 3 --weights --stderr -o curve.rs
   derive code --target sql --dialect postgres --table sales --x day --y revenue --by shop
 """
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from derive.codegen.standalone import NotVerified, code
+    from derive.standalone import NotVerified, code
 
     options = {name: value for name, value in vars(args).items() if name not in ("command", "run")}
     try:
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"derive code: {error}", file=sys.stderr)
         return FAILED
     if "output" in options:
-        print(f"wrote {args.output}, verified over the reals", file=sys.stderr)
+        print(f"wrote {args.output}, verified", file=sys.stderr)
     else:
         sys.stdout.buffer.write(source.encode())
     return DONE

@@ -14,8 +14,8 @@ from derive.reader.verdict import Verdict
 MAX_BYTES = 200_000
 MAX_STEPS = 200_000
 SECONDS = 30  # of processor time; a generated file needs a few at most
-LANGUAGES = {"torch": "python", "numpy": "python", "c": "c", "sql": "sql"}
-SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".sql": "sql"}
+LANGUAGES = {"torch": "python", "numpy": "python", "c": "c", "rust": "rust", "js": "js", "sql": "sql"}
+SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".rs": "rust", ".js": "js", ".mjs": "js", ".sql": "sql"}
 
 
 def verify(path: str | os.PathLike[str]) -> Verdict:
@@ -52,9 +52,11 @@ def verify_text(source: str, language: str) -> Verdict:
             raise Broken(f"the header says {claim.target}, but the file's name says {language}")
         with Run(time.process_time() + SECONDS, steps_left=MAX_STEPS):
             return prove(source, language, claim)
-    except Broken as stop:
-        return Verdict("refuted", f"this is not {what}", reason=str(stop))
     except Stop as stop:
+        if stop.line and not stop.construct:
+            stop.construct = source.split("\n")[stop.line - 1].strip()[:80]
+        if isinstance(stop, Broken):
+            return Verdict("refuted", f"this is not {what}", reason=str(stop))
         return stopped(what, stop)
     except RecursionError:
         return stopped(what, OverBudget("the code is nested too deeply"))

@@ -1,21 +1,38 @@
-"""The generated torch and NumPy line against each library's lstsq, and the time to generate and verify."""
+"""The generated line against GSL and each library's lstsq, and the time to generate and verify."""
 
+import ctypes
+import ctypes.util
 import subprocess
 import sys
+import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import torch
 
-from derive.codegen.standalone import code
+from derive.standalone import code
 from numeric.testing import make_dataset
 from tests.bench.timing import compare, duration, heading
 from tests.derive.standalone.engines import python_fit
 
 ROWS = 10**6
+C_CALLS = """
+int line(const double *x, const double *y, unsigned long long n, int at_once)
+{
+    fit_state state;
+    fit_model model;
+    fit_init(&state);
+    if (at_once) fit_update_rows(&state, x, y, n);
+    else for (unsigned long long i = 0; i < n; i++) fit_update(&state, x[i], y[i]);
+    return fit_solve(&state, &model);
+}
+"""
 COMMANDS = [
-    *(f"--target {target}" for target in ("torch", "numpy", "c", "sql")),
+    *(f"--target {target}" for target in ("torch", "numpy", "c", "rust", "js", "sql")),
     *(f"--target {target} --predictors 8" for target in ("c", "sql")),
+    "--target c --predictors 12 --weights --stderr",
+    "--target c --degree 10",
 ]
 
 
@@ -33,6 +50,27 @@ def lines():
     torch_fit = python_fit(code(target="torch"))
     peers = {"torch lstsq": lambda: torch.linalg.lstsq(a, ty[:, None])}
     compare("torch line, 10^6 rows", lambda: torch_fit(tx, ty), peers, 2)
+
+
+def c_line():
+    """Both return the parameters. GSL also gives their covariance, and ours their bounds and R²."""
+    if not (found := ctypes.util.find_library("gsl")):
+        print("GSL is not installed; on Debian, apt-get install libgsl-dev")
+        return
+    ctypes.CDLL(ctypes.util.find_library("gslcblas"), ctypes.RTLD_GLOBAL)
+    gsl, (x, y), out = ctypes.CDLL(found), make_dataset(ROWS), np.empty(6)
+    xs, ys, *results = (ctypes.c_void_p(a.ctypes.data) for a in (x, y, *(out[k:] for k in range(6))))
+    one, n = ctypes.c_size_t(1), ctypes.c_size_t(ROWS)
+    peers = {"gsl_fit_linear": lambda: gsl.gsl_fit_linear(xs, one, ys, one, n, *results)}
+    for compiler in ("gcc", "clang"):
+        for flags, target in (("-O2", 1.5), ("-O2 -march=native", 5)):
+            with tempfile.TemporaryDirectory() as folder:
+                command = f"{compiler} {flags} -shared -fPIC -o {folder}/fit.so -xc -".split()
+                subprocess.run(command, input=(code(target="c") + C_CALLS).encode(), check=True)
+                library = ctypes.CDLL(f"{folder}/fit.so")
+            work = f"C line, 10^6 rows, {compiler} {flags}"
+            compare(f"{work}, `fit_update_rows`", partial(library.line, xs, ys, n, 1), peers, target)
+            compare(f"{work}, `fit_update`", partial(library.line, xs, ys, n, 0), peers)
 
 
 def commands():
@@ -54,6 +92,7 @@ def _run(options):
 
 def main():
     lines()
+    c_line()
     commands()
 
 

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from derive.algebra import Expr, mean, number, ones, scalar, size, total
-from derive.codegen.request import Model
+from derive.program.model import Model
 from derive.reader.solvers.stages import Sample
 
 

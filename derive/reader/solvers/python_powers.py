@@ -4,8 +4,8 @@ import ast
 from typing import Any
 
 from derive.algebra import UNIT, Expr, block, equal, hstack, mean, number, ones, scalar, vstack
-from derive.codegen.request import Model
 from derive.forms.notation import x, y
+from derive.program.model import Model
 from derive.reader.arrays import blocks, shapes
 from derive.reader.arrays.array import Array
 from derive.reader.errors import Unsupported

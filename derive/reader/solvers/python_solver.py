@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from derive.codegen.catalogue import choose
-from derive.codegen.request import MAX_DEGREE, Model, Request
+from derive.codegen.request import Request
+from derive.program.model import MAX_DEGREE, Model
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.judge import judge
 from derive.reader.problem import Problem

@@ -1,18 +1,24 @@
-"""From a C or SQL solver to a verdict: the staged proof, and if that fails, a search for a counterexample."""
+"""From a solver of fixed size to a verdict: the staged proof, or else a search for a counterexample."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from derive import algebra
 from derive.algebra import Expr
-from derive.codegen.request import MAX_DEGREE, MAX_PREDICTORS, Model, Request
+from derive.codegen.catalogue import BOUND_CLAIM
+from derive.codegen.request import Request
+from derive.program.model import MAX_DEGREE, MAX_PREDICTORS, Model
 from derive.reader.arrays.array import Array, number
 from derive.reader.errors import Raised, Stop, Unsupported
 from derive.reader.problem import Problem
+from derive.reader.solvers import bounded_solver
 from derive.reader.solvers.moments import Moments
 from derive.reader.solvers.stages import Broken, Sample
+from derive.reader.solvers.textbook_solver import TextbookSolver
 from derive.reader.trials import Trials
 from derive.reader.verdict import Verdict
+from derive.targets import TARGETS
+from derive.targets.parsing import Unreadable
 
 
 class ScalarSolver(Protocol):
@@ -24,11 +30,25 @@ class ScalarSolver(Protocol):
 
 
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
-    if language == "c":
-        from derive.reader.solvers.c_solver import CSolver as Solver
+    solver: ScalarSolver
+    if language == "sql":  # its parser is slow to load
+        from derive.reader.solvers.sql_solver import SqlSolver
+
+        solver = SqlSolver(source, claim)
     else:
-        from derive.reader.solvers.sql_solver import SqlSolver as Solver  # type: ignore[assignment]
-    solver: ScalarSolver = Solver(source, claim)
+        try:
+            program = TARGETS[language][1](source).parse()
+        except Unreadable as error:
+            raise Unsupported(error.reason).at(error.line, "") from None
+        # Released C has no form in its header and no bound either, so the header's words count too.
+        claims_bound = BOUND_CLAIM in source or (
+            claim and claim.is_bounded and (language != "c" or any(claim.features))
+        )
+        if claims_bound or bounded_solver.has_bound(program):
+            if claim and not claim.is_bounded:
+                raise Broken("the header names a form, and a form has no bound")
+            return bounded_solver.prove(program, language, claim)
+        solver = TextbookSolver(program, claim)
     models = list(solver.models())
     if claim and claim.model not in models:
         raise Broken("it has other numbers of predictors or parameters than the header says")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from derive.algebra import Expr, equal, mean, number, ones, size, substitute, vstack
-from derive.codegen.request import Model, Request, fold
+from derive.codegen.request import Request, fold
+from derive.program.model import Model
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.solvers import sql_text
 from derive.reader.solvers.moments import COUNT, Moments, Role

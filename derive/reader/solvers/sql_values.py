@@ -12,10 +12,10 @@ from derive.codegen.request import fold
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.run import current
 from derive.reader.solvers import sql_text
-from derive.reader.solvers.c_expressions import REAL_LITERAL
 from derive.reader.solvers.solution import Guard
 from derive.reader.solvers.sql_text import only
 from derive.reader.solvers.stages import Broken
+from derive.targets.parsing import REAL_LITERAL
 
 OPERATIONS = {exp.Add: "add", exp.Sub: "sub", exp.Mul: "mul", exp.Div: "div"}
 

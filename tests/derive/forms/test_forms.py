@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from derive.algebra.exact import Evaluator
 from derive.codegen.arrays import NUMPY
 from derive.codegen.modules import functions
-from derive.codegen.program import lower
 from derive.forms import accuracy, all_forms, notation, steps, welford
+from derive.program.formulas import lower
 from numeric.generated import FORMS as GENERATED
 from numeric.generated.gradients import gradients
 from numeric.generated.r_squared import r_squared

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from derive.codegen.request import DIALECTS
-from tests.derive.standalone.engines import CLibrary, Database
+from tests.derive.standalone.engines import Database
 
 
 @pytest.fixture(scope="session")
@@ -46,10 +46,3 @@ def database(request):
         return Database("postgres", request.getfixturevalue("postgres"))
     engine = sqlite3 if request.param == "sqlite" else pytest.importorskip("duckdb")
     return Database(request.param, engine.connect(":memory:"))
-
-
-@pytest.fixture(scope="session")
-def gcc():
-    if not shutil.which("gcc"):
-        pytest.skip("gcc is not installed")
-    return CLibrary

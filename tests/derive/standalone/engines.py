@@ -1,18 +1,10 @@
 """Runs generated text for real: C through gcc and ctypes, SQL in its engine, Python as a module."""
 
-import ctypes
-import re
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 from derive.codegen.request import Request
 from derive.codegen.sql import quote
-from derive.codegen.standalone import render
-
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+from derive.standalone import render
 
 
 def text(target, form=None, **options):
@@ -23,48 +15,6 @@ def text(target, form=None, **options):
 def python_fit(source):
     exec(compile(source, "generated.py", "exec"), namespace := {})
     return namespace["fit"]
-
-
-class CLibrary:
-    def __init__(self, source, params, flags=("-O0",)):
-        with tempfile.TemporaryDirectory() as folder:
-            library = Path(folder, "fit.so")
-            command = ["gcc", *STRICT, *flags, "-shared", "-fPIC", "-o", library, "-x", "c", "-"]
-            subprocess.run(command, input=source.encode(), check=True)
-            self.functions = ctypes.CDLL(str(library))
-        self.params, self.takes_array = params, bool(re.search(r"_update\(.*\[", source))
-        self.real = ctypes.c_float if "float params" in source else ctypes.c_double
-        self.functions.fit_predict.restype = self.real
-
-    def _x(self, row):
-        row = np.atleast_1d(row)
-        return (self.real * len(row))(*row) if self.takes_array else self.real(row[0])
-
-    def state(self, x, y):
-        state = (ctypes.c_double * 500)(*[np.nan] * 500)
-        self.functions.fit_init(state)
-        for row, target in zip(x, y, strict=True):
-            self.functions.fit_update(state, self._x(row), self.real(target))
-        return state
-
-    def merged(self, *states):
-        for other in states[1:]:
-            self.functions.fit_merge(states[0], other)
-        return states[0]
-
-    def solve(self, state):
-        """The status, the parameters, and a function that predicts."""
-        model = (self.real * 100)()
-        status = self.functions.fit_solve(state, model)
-        return (
-            status,
-            np.array(model[: self.params]),
-            lambda row: self.functions.fit_predict(model, self._x(row)),
-        )
-
-    def fit(self, x, y):
-        status, params, _ = self.solve(self.state(x, y))
-        return None if status else params
 
 
 class Database:

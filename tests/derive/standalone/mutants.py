@@ -8,19 +8,25 @@ import re
 import sqlite3
 import sys
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 
 from derive.codegen.request import claimed
 from derive.reader.verify import LANGUAGES, verify_text
-from numeric.testing import make_dataset
-from tests.derive.standalone.engines import CLibrary, Database, python_fit, text
+from numeric.testing import exact_fit, make_dataset
+from tests.derive.standalone.drivers import BLOCK, MERGE, OK, ROWS, Solver, rows
+from tests.derive.standalone.engines import Database, python_fit, text
 
 CASES = {
-    "c-line": ("c", {}),
-    "c-plane": ("c", {"predictors": 2}),
-    "c-curve": ("c", {"degree": 2}),
-    "c-float": ("c", {"dtype": "float32"}),
+    "c-bounded": ("c", {}),
+    "rust-bounded": ("rust", {"predictors": 2, "dtype": "float32"}),
+    "js-bounded": ("js", {"degree": 2}),
+    "c-plane": ("c", {"form": "welford", "predictors": 2}),
+    "c-curve": ("c", {"form": "welford", "degree": 2}),
+    "c-float": ("c", {"form": "welford", "dtype": "float32"}),
+    "rust-plane": ("rust", {"form": "welford", "predictors": 2}),
+    "js-curve": ("js", {"form": "welford", "degree": 2}),
     "c-sums": ("c", {"form": "summation"}),
     "sql-line": ("sql", {"by": ("g",), "dialect": "sqlite"}),
     "sql-plane": ("sql", {"predictors": 2, "by": ("g",)}),
@@ -31,6 +37,7 @@ CASES = {
     "torch-welford": ("torch", {"form": "welford"}),
     "torch-gram-schmidt": ("torch", {"form": "gram-schmidt"}),
 }
+BUILDS = {"c": "gcc -w", "rust": "rustc --cap-lints=allow", "js": "node"}
 TOKEN = re.compile(
     r'(?P<skip>""".*?"""|/\*.*?\*/|(?:#|//|-- )[^\n]*|Error\(".*?")|(?P<number>\b\d[\d.]*(?:e-\d+)?)|'
     r"(?P<name>\w+)|->|\+\+|--|\*\*|&&|[-+<>=!]=?|[*/@,]",
@@ -76,17 +83,34 @@ def behaviour(source):
     x, y = make_dataset(
         12, request.predictors or (2 if request.target == "numpy" and request.degree == 1 else 1), offset=3
     )
-    run = {"c": _of_c, "sql": _of_sql}.get(request.target, _of_python)
+    run = _of_scalar if request.target in BUILDS else _of_sql if request.target == "sql" else _of_python
     return np.concatenate([np.ravel(np.array(part, dtype=float)) for part in run(source, request, x, y)])
 
 
-def _of_c(source, request, x, y):
-    library = CLibrary(source, request.model.terms + 1, ["-w"])
-    for rows in (x, np.full_like(x, 0.1)):
-        for cuts in ((0, 12), (5, 12), (12, 12), (0, 0), (1, 1), (1, 2), (1, 3)):
-            parts = (library.state(rows[a:b], y[a:b]) for a, b in ((0, cuts[0]), cuts))
-            status, params, predict = library.solve(library.merged(*parts))
-            yield [-1] if status else [*params, predict(x[0])]
+def _of_scalar(source, request, x, y):
+    options = {name: getattr(request, name) for name in ("form", "predictors", "degree", "dtype")}
+    compiled = Solver(BUILDS[request.target], source, **options)
+    for xs in (x, np.full_like(x, 0.1)):
+        for cut, end in ((0, 12), (5, 12), (12, 12), (0, 0), (1, 1), (1, 2), (1, 3)):
+            fit = compiled.run(rows(xs[:cut], y[:cut]), MERGE, rows(xs[cut:end], y[cut:end]), point=x[0])
+            yield [-1] if fit.status else [*fit.params, fit.prediction]
+    if request.is_bounded:
+        _check_bounds(compiled, request)
+
+
+def _check_bounds(compiled, request):
+    """On data hard enough that the radius, and not the last rounding, is most of the bound."""
+    is_single = request.dtype == "float32"
+    for seed in range(20):
+        x, y = make_dataset(24, request.model.predictors, seed=seed, offset=1e3 if is_single else 1e13)
+        x[0], scale = 0, [1, 1e-16 if is_single else 1e-147][seed % 2] ** (1 / request.degree)
+        x, y = (x * scale).astype(request.dtype), y.astype(request.dtype)
+        fit = compiled.run(rows(x, y, step=(ROWS, BLOCK)[seed // 10]))
+        if fit.status == OK:
+            exact = exact_fit(x, y, degree=request.degree).exact_params
+            assert all(
+                abs(Fraction(v) - e) <= b for v, e, b in zip(fit.params, exact, fit.bound, strict=True)
+            )
 
 
 def _of_sql(source, request, x, y):
@@ -95,11 +119,11 @@ def _of_sql(source, request, x, y):
     database = Database(
         request.dialect, (sqlite3 if request.dialect == "sqlite" else duckdb).connect(":memory:")
     )
-    rows = np.rint(np.column_stack([np.arange(12) % 2, 100 * x, 100 * y])).astype(int).tolist()
-    for j in range(1, len(rows[0])):
-        rows += [[key, *(None if k == j else 900 for k in range(1, len(rows[0])))] for key in (0, 2)]
-    rows += [[3, *[7] * x.shape[1], k] for k in range(5)]
-    database.load(dict.fromkeys(["g", *request.x_columns, "y"], "INTEGER"), rows)
+    table = np.rint(np.column_stack([np.arange(12) % 2, 100 * x, 100 * y])).astype(int).tolist()
+    for j in range(1, len(table[0])):
+        table += [[key, *(None if k == j else 900 for k in range(1, len(table[0])))] for key in (0, 2)]
+    table += [[3, *[7] * x.shape[1], k] for k in range(5)]
+    database.load(dict.fromkeys(["g", *request.x_columns, "y"], "INTEGER"), table)
     return sorted(database.rows(source), key=lambda row: row[0])
 
 

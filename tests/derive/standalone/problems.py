@@ -50,6 +50,29 @@ def cubic_in_years():
     return x, np.sin(x / 9) + 0.01 * np.random.default_rng(3).normal(size=len(x))
 
 
-def longley(shared):
-    table = np.loadtxt(next((shared / "nist").glob("Longley*")), skiprows=60)
+NIST = {
+    **dict.fromkeys(["NoInt1", "NoInt2"], {"intercept": False}),  # noqa: RUF024
+    **{f"Wampler{k}": {"degree": 5} for k in range(1, 6)},
+    "Norris": {},
+    "Pontius": {"degree": 2},
+    "Longley": {"predictors": 6},
+    "Filip": {"degree": 10},
+}
+
+
+def nist(shared, name):
+    table = np.loadtxt(shared / "nist" / f"{name}.dat", skiprows=60)
     return table[:, 1:], table[:, 0]
+
+
+def nearly_collinear(gap=1e-5, rows=200):
+    generator = np.random.default_rng(5)
+    first = generator.normal(size=rows)
+    x = np.column_stack([first, first + gap * generator.normal(size=rows)])
+    return x, 1 + x @ [2, 3] + 1e-6 * generator.normal(size=rows)
+
+
+def quadratic_from_zero():
+    """A logger whose clock was not yet set for its first row."""
+    x, y = unix_seconds()
+    return np.concatenate([[0.0], x]), np.concatenate([[19.0], y])

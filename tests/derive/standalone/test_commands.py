@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from derive import standalone
 from derive.cli import main
-from derive.codegen import catalogue, standalone
-from derive.codegen.request import TARGETS, Model, Request, claimed
+from derive.codegen import catalogue
+from derive.codegen.request import SCALAR, TARGETS, Request, claimed
 from derive.forms import all_forms
+from derive.program.model import Model
 from derive.theorems import all_theorems
 from tests.derive.standalone.engines import text
 
@@ -22,8 +24,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def test_write_verify_edit_and_verify_again(capsys):
     assert main(["code", "--target", "c", "-o", "fit.c"]) == main(["verify", "fit.c"]) == 0
-    assert "verified over the reals" in capsys.readouterr().out
-    Path("fit.c").write_text(Path("fit.c").read_text().replace("mean_y - slope", "mean_y + slope"))
+    assert "its error bound is proved" in capsys.readouterr().out
+    Path("fit.c").write_text(Path("fit.c").read_text().replace("(a.low + b.low)", "a.low"))
     assert main(["verify", "fit.c", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["status"] == "refuted"
 
@@ -51,7 +53,12 @@ def test_text_that_does_not_verify_is_not_written(monkeypatch):
         ("centred --target numpy --no-intercept", 3, "without an intercept"),
         ("--target c --predictors 13", 3, "limited to 12"),
         ("--target numpy --degree 9", 3, "limited to 8"),
-        ("--target c --degree 4 --dtype float32", 3, "float32 is limited"),
+        ("--target c --degree 11", 3, "limited to 10"),
+        ("welford --target c --degree 4 --dtype float32", 3, "float32 is limited"),
+        ("welford --target js --weights", 3, "name none"),
+        ("--target rust --ridge --stderr", 3, "no standard errors"),
+        ("--target js --dtype float32", 2, "--target c, rust only"),
+        ("--target numpy --forget", 2, "--target c, rust, js only"),
         ("nothing --target c", 2, "no form"),
         ("--target c --predictors 0", 2, "from 1 up"),
         ("--target c --predictors 2 --degree 2", 2, "single predictor"),
@@ -88,7 +95,9 @@ def test_unreadable_files(capsys, name, content, words):
     assert main(["verify", name]) == 2 and words in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name, shape", [("a.c", "enum {{ A = {} }};"), ("a.sql", "SELECT {}")])
+@pytest.mark.parametrize(
+    "name, shape", [("a.c", "enum {{ A = {} }};"), ("a.js", "const A = {};"), ("a.sql", "SELECT {}")]
+)
 def test_deep_nesting_is_refused(capsys, name, shape):
     Path(name).write_text(shape.format("(" * 5000 + "1" + ")" * 5000))
     assert main(["verify", name]) in (2, 3)
@@ -107,7 +116,10 @@ def test_the_first_line_regenerates_the_file_whatever_the_names():
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_headers_state_the_guarantee_real_theorems_and_where_a_form_fails(target):
-    for options in ({}, {"degree": 2}, {"intercept": False}, {"form": "summation"}):
+    defaults = (
+        [{"form": "welford", "degree": 2}] if target in SCALAR else [{}, {"degree": 2}, {"intercept": False}]
+    )
+    for options in (*defaults, {"form": "summation"}):
         words = " ".join(re.findall(r"(?m)^(?:#|//|--) (.*)", text(target, **options)))
         assert "verified over the reals" in words and "not the same as correctly rounded" in words
         assert set(re.search(r"Theorems: (.*?) \(", words)[1].split(", ")) <= all_theorems().keys()
@@ -130,5 +142,5 @@ def test_the_table_in_the_docs_is_what_the_targets_render():
         )
 
     assert stated == {
-        name: [reach(form, target) for target in TARGETS[1:]] for name, form in all_forms().items()
+        name: [reach(form, target) for target in ("numpy", "c", "sql")] for name, form in all_forms().items()
     }

@@ -37,7 +37,7 @@ def test_a_line_over_unix_seconds_keeps_11_digits(target, predictors):
 
 
 def test_longley_keeps_10_digits(target, shared):
-    x, y = problems.longley(shared)
+    x, y = problems.nist(shared, "Longley")
     assert digits(on_arrays(target)(x, y), exact_fit(x, y).params) >= 10
 
 

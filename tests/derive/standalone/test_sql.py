@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from derive.codegen.standalone import code
+from derive.standalone import code
 from numeric.testing import exact_fit, make_dataset
 from tests.derive.standalone import problems
 from tests.derive.standalone.engines import Database, assert_fits, digits, text
@@ -31,7 +31,7 @@ def test_a_line_over_unix_seconds_keeps_11_digits(database):
 
 
 def test_longley_keeps_10_digits(database, shared):
-    (x, y), query = problems.longley(shared), text("sql", predictors=6, dialect=database.dialect)
+    (x, y), query = problems.nist(shared, "Longley"), text("sql", predictors=6, dialect=database.dialect)
     assert digits(database.fit(query, x, y), exact_fit(x, y).params) >= 10
 
 

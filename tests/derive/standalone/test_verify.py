@@ -8,13 +8,14 @@ from derive.reader.verify import LANGUAGES, verify, verify_text
 from tests.derive.standalone import mutants
 from tests.derive.standalone.engines import text
 
+RELEASED_LINE = (Path(__file__).parents[2] / "released" / "line.c").read_text()
 LINE = {"predictors": 1}
 GROUPED = {"by": ("g",)}
 
 
 def edited(target, options, old, new):
-    """The verdict after one edit. An `old` of None appends."""
-    source = text(target, **options)
+    """The verdict after one edit. An `old` of None appends. Edits to C are made to the released line."""
+    source = RELEASED_LINE if target == "c" else text(target, **options)
     assert old is None or old in source
     return verify_text(source + new if old is None else source.replace(old, new, 1), LANGUAGES[target])
 
@@ -30,9 +31,9 @@ def test_the_forms_that_numeric_runs_pass_the_same_check(form):
 @pytest.mark.parametrize(
     "target, options",
     [
-        ("c", {"predictors": 8}),
-        ("c", {"degree": 3, "dtype": "float32", "output": "fit.h"}),
-        ("c", {"degree": 3, "intercept": False}),
+        ("c", {"form": "welford", "degree": 3, "dtype": "float32", "output": "fit.h"}),
+        ("rust", {"form": "welford", "predictors": 4}),
+        ("js", {"form": "normal", "predictors": 2, "intercept": False}),
         ("c", {"form": "normal", "degree": 2}),
         ("sql", {"predictors": 8, "dialect": "postgres"}),
         ("sql", {"degree": 3, "intercept": False, "dialect": "sqlite"}),
@@ -49,7 +50,7 @@ def test_generated_text_verifies(target, options):
 @pytest.mark.parametrize(
     "target, options, names",
     [
-        ("c", {}, "mean_x s_xy origin_y state params count slope"),
+        ("c", {"form": "welford"}, "mean origin state params count slopes"),
         ("sql", GROUPED, "sum_xy centre_x complete pivot_x slope n"),
         ("numpy", LINE, "dx s_xy slope line x"),
         ("torch", {"form": "welford"}, "half merge gap_x state"),
@@ -92,10 +93,10 @@ def test_a_changed_operator_is_refuted_with_a_dataset(target, old):
         ("enum {", "%:define double int\nenum {", "directives"),
         ("    x -= state", "    // shift \\\n    x -= state", "backslash"),
         ("    x -= state", "    // shift ??/\n    x -= state", "backslash"),
-        ("    x -= state", "    // shift\r x *= 2;\n    x -= state", "not least squares"),
+        ("    x -= state", "    // shift\r x *= 2;\n    x -= state", "unusual line break"),
         ("const double slope", "const int slope", "conversion"),
         ("const double slope", "const float slope", "mixes float and double"),
-        ("const double slope", "static double slope", "statement is not read"),
+        ("const double slope", "static double slope", "static is not defined"),
         ("right_count / count", "other->count / (state->count + other->count)", "divides integers"),
         ("unsigned long long count", "int count", "is no count"),
         ("state->s_xx > 0", "state->s_xx >= 0", "does not report success"),
@@ -106,7 +107,7 @@ def test_a_changed_operator_is_refuted_with_a_dataset(target, old):
         ("count < FIT_PARAMS", "count <= FIT_PARAMS", "some numbers of rows"),
         ("    x -= state", "    if (state->count == 1000) return;\n    x -= state", "some numbers of rows"),
         ("    x -= state", "    if (y > 1e9) return;\n    x -= state", "branch on the data"),
-        ("    x -= state", "    for (; 1;) {}\n    x -= state", "more than 1000 turns"),
+        ("    x -= state", "    for (int i = 0; 1; i += 0) {}\n    x -= state", "more than 1000 turns"),
         ("weight * gap_x * gap_y", "weight * gap_y * gap_y", "s_xy is right after merging two states"),
         ("        *state = *other;\n", "", "into an empty state"),
         ("(x - model->origin_x) - model->mean_x", "x - model->origin_x", "predict"),
@@ -200,8 +201,8 @@ def test_python_that_must_not_verify(options, old, new, reason):
     assert not verdict and reason in str(verdict)
 
 
-@pytest.mark.parametrize("case", ["c-plane", "sql-line", "sql-curve", "numpy", "torch-line"])
-def test_no_mutant_that_changes_the_result_verifies(case, gcc):
+@pytest.mark.parametrize("case", ["c-plane", "js-curve", "sql-line", "sql-curve", "numpy", "torch-line"])
+def test_no_mutant_that_changes_the_result_verifies(case):
     assert mutants.tally(case, sample=20)["refuted"]
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from derive.atomic import atomic_write
-from derive.codegen import c, catalogue, python, sql
+from derive.codegen import python, scalar, sql
 from derive.codegen.request import Request, claimed
 from derive.reader.verify import LANGUAGES, MAX_BYTES, SUFFIXES, verify_text
 
-RENDERERS = {"python": python.render, "c": c.render, "sql": sql.render}
+RENDERERS = {"python": python.render, "sql": sql.render}
 
 
 class NotVerified(RuntimeError):
@@ -31,33 +31,29 @@ def code(
     y: str = "y",
     by: str | Sequence[str] = (),
     dialect: str = "duckdb",
+    weight: str = "w",
+    weights: bool = False,
+    ridge: bool = False,
+    forget: bool = False,
+    stderr: bool = False,
     output: str | os.PathLike[str] | None = None,
     force: bool = False,
 ) -> str:
-    """The verified source of a solver in "torch", "numpy", "c" or "sql", also written to `output` if given.
+    """The verified source of a solver, also written to `output` if given.
 
-    Without a `form` it is a stable one. `name` and `dtype` are for C; `table` to `dialect` are for SQL. A
-    file is replaced only if it is as generated, or with `force`. Raises ValueError for a malformed request,
-    and NotImplementedError if the target has no such code.
+    `target` is "torch", "numpy", "c", "rust", "js" or "sql". Without a `form` the solver is a stable one,
+    which in C, Rust and JavaScript bounds its own error. `weights` to `stderr` say what else it takes and
+    gives. `name` is for C, `dtype` for C and Rust, and `table` to `weight` for SQL. A file is replaced only
+    if it is as generated, or with `force`. Raises ValueError for a malformed request, and
+    NotImplementedError if the target has no such code.
     """
     path = None if output is None else Path(output)
     xs, keys = ((names,) if isinstance(names, str) else tuple(names) for names in (x, by))
     file_name = path.name if path else None
+    sql_options = table, schema, xs, y, keys, dialect, weight
+    features = weights, ridge, forget, stderr
     request = Request(
-        target,
-        form,
-        predictors,
-        degree,
-        intercept,
-        name,
-        dtype,
-        table,
-        schema,
-        xs,
-        y,
-        keys,
-        dialect,
-        file_name,
+        target, form, predictors, degree, intercept, name, dtype, *sql_options, *features, file_name
     )
     if path and (language := SUFFIXES.get(path.suffix.lower(), LANGUAGES[target])) != LANGUAGES[target]:
         raise ValueError(
@@ -76,7 +72,7 @@ def code(
 
 def render(request: Request) -> str:
     """The text, not yet verified."""
-    return RENDERERS[LANGUAGES[request.target]](catalogue.choose(request), request)
+    return RENDERERS.get(LANGUAGES[request.target], scalar.render)(request)
 
 
 def _check_replaceable(path: Path) -> None:

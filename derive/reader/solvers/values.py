@@ -1,13 +1,14 @@
-"""The types, storage and arithmetic of the C that is read. A `float` or `double` is a real number."""
+"""The types, storage and arithmetic of the machine that runs programs."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from derive.algebra import Expr, number
+from derive.checker.rounding.floats import Term
 from derive.reader.errors import Unsupported
 from derive.reader.solvers.stages import Broken
 
@@ -20,32 +21,30 @@ class ArrayType(NamedTuple):
     length: int
 
 
-@dataclass(eq=False)
+@dataclass
 class StructType:
     members: dict[str, Type]
+    is_frozen: bool = False  # it can be replaced, but not changed
 
 
-class PointerType(NamedTuple):
-    target: Type
-
-
-Type = str | ArrayType | StructType | PointerType  # the plain types are "int", "count", "real" and "void"
+Type = str | ArrayType | StructType  # the plain types are "int", "count" and "real"
+MakeReal = Callable[[Any], Any]  # from an int
 
 
 class Count(NamedTuple):
-    """An `unsigned long long` that counts rows. It is `least`, or with `is_open` any number from there up."""
+    """A number of rows. It is `least`, or with `is_open` any number from there up."""
 
     value: Expr
     least: int
     is_open: bool = False
 
 
-Number = int | Count | Expr
+Number = int | Count | Expr | Term
 
 
 @dataclass(eq=False)
 class Variable:
-    """`content` is a number or None, a list or dict of variables, or the variable that is pointed to."""
+    """`content` is a number or None, or a list or dict of variables."""
 
     type: Type
     content: Any = None
@@ -56,7 +55,10 @@ class Variable:
         if isinstance(kind, ArrayType):
             return cls(kind, [cls.of(kind.element) for _ in range(kind.length)])
         if isinstance(kind, StructType):
-            return cls(kind, {name: cls.of(member) for name, member in kind.members.items()})
+            members = {name: cls.of(member) for name, member in kind.members.items()}
+            for member in members.values():
+                member.is_const = kind.is_frozen
+            return cls(kind, members)
         return cls(kind)
 
     def cells(self, path: str = "") -> Iterator[tuple[str, Variable]]:
@@ -73,16 +75,17 @@ class Variable:
     def contents(self) -> list[Any]:
         return [cell.content for _, cell in self.cells()]
 
-    def store(self, value: Number | Variable) -> None:
+    def store(self, value: Number | Variable, real: MakeReal = number) -> None:
         if self.is_const:
             raise Broken("this assigns to a constant")
-        if not isinstance(self.type, StructType):
-            self.content = convert(value, self.type)
-        elif isinstance(value, Variable) and value.type is self.type:
-            for (_, cell), content in zip(self.cells(), value.contents(), strict=True):
-                cell.content = content
+        if isinstance(self.type, str):
+            self.content = convert(value, self.type, real)
+        elif isinstance(value, Variable) and value.type == self.type:
+            contents = {path: cell.content for path, cell in value.cells()}
+            for path, cell in self.cells():
+                cell.content = contents[path]
         else:
-            raise Unsupported("a struct is given a value of another type")
+            raise Unsupported("an array or a struct is given a value of another type")
 
 
 def cells_in(kind: Type) -> int:
@@ -91,11 +94,24 @@ def cells_in(kind: Type) -> int:
     return sum(map(cells_in, kind.members.values())) if isinstance(kind, StructType) else 1
 
 
-def convert(value: Number | Variable, kind: Type) -> Any:
+def can_pass(given: Type, wanted: Type) -> bool:
+    """By reference. C lets a function use just the start of an array."""
+    if isinstance(given, ArrayType) and isinstance(wanted, ArrayType):
+        return given.element == wanted.element and given.length >= wanted.length
+    return given == wanted
+
+
+def is_real(value: Any) -> bool:
+    return isinstance(value, Expr | Term)
+
+
+def convert(value: Number | Variable, kind: Type, real: MakeReal = number) -> Any:
     """Only conversions that keep the value are read."""
     match kind, value:
-        case "real", int() | Expr():
-            return number(value)
+        case "real", int():
+            return real(value)
+        case "real", Expr() | Term():
+            return value
         case "real", Count():
             return value.value
         case "count", int() if value >= 0:
@@ -105,11 +121,9 @@ def convert(value: Number | Variable, kind: Type) -> Any:
     raise Unsupported("this conversion could change the value")
 
 
-def arithmetic(sign: str, left: Number | Variable, right: Number | Variable) -> Number:
-    if sign not in ARITHMETIC:
-        raise Unsupported(f"the operator {sign} is not read")
-    if isinstance(left, Expr) or isinstance(right, Expr):
-        return ARITHMETIC[sign](convert(left, "real"), convert(right, "real"))
+def arithmetic(sign: str, left: Number | Variable, right: Number | Variable, real: MakeReal) -> Number:
+    if is_real(left) or is_real(right):
+        return ARITHMETIC[sign](convert(left, "real", real), convert(right, "real", real))
     if sign == "/":
         raise Broken("this divides integers, so it drops the remainder")
     if isinstance(left, int) and isinstance(right, int):

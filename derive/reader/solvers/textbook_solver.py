@@ -1,60 +1,56 @@
-"""Proves a C solver by induction: init, update and merge keep each number of the state in its role, and
-from any such state, solve and predict give least squares."""
+"""Proves a solver in plain floats by induction: init, update and merge keep each number of the state in its
+role, and from any such state, solve and predict give least squares."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pycparser import c_ast
-
 from derive.algebra import Expr, Fact, column, equal, number, scalar, size, vstack
-from derive.codegen.request import Model, Request
+from derive.codegen.request import Request
+from derive.program.model import Model
+from derive.program.nodes import Program
 from derive.reader.errors import Raised, Stop, Unsupported
-from derive.reader.solvers import c_text
-from derive.reader.solvers.c_expressions import no_tests
-from derive.reader.solvers.c_machine import Function, Machine
-from derive.reader.solvers.c_values import ArrayType, Count, PointerType, StructType, Variable, convert
+from derive.reader.solvers.machine import Declined, Machine, no_tests
 from derive.reader.solvers.moments import COUNT, Moments, Role
 from derive.reader.solvers.solution import Guard, Solver, prove_solution
 from derive.reader.solvers.stages import Broken, establish
+from derive.reader.solvers.values import ArrayType, Count, StructType, Variable, convert
 
 ENTRY_POINTS = ("init", "update", "merge", "solve", "predict")
 Claims = Iterator[tuple[Fact, str]]
 
 
-class CSolver:
+class TextbookSolver:
     """The names of the five entry points say what is claimed of each. No other name means anything."""
 
-    def __init__(self, source: str, claim: Request | None) -> None:
-        self.machine = Machine(c_text.parse(source))
-        found = [name.removesuffix("_solve") for name in self.machine.functions if name.endswith("_solve")]
-        names = [f"{prefix}_{entry}" for prefix in found for entry in ENTRY_POINTS]
-        if len(found) != 1 or not set(names) <= self.machine.functions.keys():
-            raise Unsupported(f"the file must define one set of PREFIX_{', _'.join(ENTRY_POINTS)}")
-        self.entry: dict[str, Function] = dict(
-            zip(ENTRY_POINTS, map(self.machine.functions.__getitem__, names), strict=True)
-        )
-        self.dtype = "float32" if self.machine.real == "float" else "float64"
-        self.subject = f"{found[0]}_{', _'.join(ENTRY_POINTS)} in {self.dtype}"
-        self._read_signatures()
+    def __init__(self, program: Program, claim: Request | None) -> None:
+        self.machine, self.entries, self.dtype = Machine(program), program.entries, program.dtype
+        if not self.entries.keys() >= set(ENTRY_POINTS):
+            raise Unsupported(f"the file must define one set of {', '.join(ENTRY_POINTS)}")
+        self.subject = f"{', '.join(ENTRY_POINTS)} in {self.dtype}"
+        self._read_signatures(program)
         if claim and claim.dtype != self.dtype:
             raise Broken(f"the header says {claim.dtype}, but the code is in {self.dtype}")
-        for name, meaning in self.machine.names.items():
-            if name.endswith("_OK") and isinstance(meaning, Variable) and meaning.content:
+        for name, constant in self.machine.constants.items():
+            if name.endswith("_OK") and constant.content:
                 raise Broken(f"{name} must be 0, which is the status of success")
 
-    def _read_signatures(self) -> None:
-        match {entry: [*(kind for _, kind in f.parameters), f.result] for entry, f in self.entry.items()}:
-            case {
-                "solve": [PointerType(StructType() as state), PointerType(StructType() as model), "int"],
-                "update": [_, "real" | ArrayType("real") as x, "real", "void"],
-                "predict": [_, _, "real"],
-            }:
-                self.state_type, self.model_type, self.x_type = state, model, x
+    def _read_signatures(self, program: Program) -> None:
+        """In C, init and solve write through a pointer. In the other languages they return what they make."""
+        machine, constants = self.machine, self.machine.constants
+        taken = {entry: program.functions[name].parameters for entry, name in self.entries.items()}
+        self.is_given_room = bool(taken["init"])
+        match [taken["update"], taken["predict"]]:
+            case [[state, x, _], [model, _]] if state.access == "write":
+                self.state_type, self.model_type = machine.type_of(state.type), machine.type_of(model.type)
             case _:
-                raise Unsupported("the functions do not take and return what a generated solver's do")
-        self.predictors = x.length if isinstance(x, ArrayType) else 1
-        self.params = "params" if "params" in model.members else next(iter(model.members))
-        match model.members[self.params]:
+                raise Unsupported("the functions do not take what a generated solver's do")
+        self.x_type = machine.type_of(x.type) if x.type else "real"
+        if not x.type and "PREDICTORS" in constants and constants["PREDICTORS"].content != 1:
+            self.x_type = ArrayType("real", convert(constants["PREDICTORS"].content, "int"))
+        self.predictors = self.x_type.length if isinstance(self.x_type, ArrayType) else 1
+        members = self.model_type.members if isinstance(self.model_type, StructType) else {}
+        self.params = "params" if "params" in members else next(iter(members), "")
+        match members.get(self.params):
             case ArrayType("real", length):
                 self.length = length
             case _:
@@ -70,17 +66,13 @@ class CSolver:
         return values[0]
 
     def _call(self, entry: str, *arguments: Expr | Variable) -> Any:
-        passed = (
-            Variable(PointerType(a.type), a)
-            if isinstance(a, Variable) and isinstance(a.type, StructType)
-            else a
-            for a in arguments
-        )
-        return self.machine.call(self.entry[entry], *passed)
+        return self.machine.call(self.entries[entry], *arguments)
 
     def _filled(self, rows: Sequence[Sequence[Expr]] = ()) -> Variable:
-        state = Variable.of(self.state_type)
-        self._call("init", state)
+        if self.is_given_room:
+            self._call("init", state := Variable.of(self.state_type))
+        elif not isinstance(state := self._call("init"), Variable) or state.type != self.state_type:
+            raise Broken("a new state is not of the type that update takes")
         for *xs, y in rows:
             self._call("update", state, self._x(xs), y)
         if None in state.contents():
@@ -90,11 +82,17 @@ class CSolver:
     def _solved(self, state: Variable) -> tuple[int, Variable]:
         model, before = Variable.of(self.model_type), state.contents()
         try:
-            status = self._call("solve", state, model)
+            status = self._call("solve", state, *[model] * self.is_given_room)
         finally:
             self.machine.decide = no_tests
         if state.contents() != before:
             raise Broken("solve changes the state")
+        if self.is_given_room and isinstance(status, int):
+            return status, model
+        if isinstance(status, Variable) and status.type == self.model_type:
+            return 0, status
+        if self.is_given_room or not isinstance(status, Declined):
+            raise Broken("solve returns neither a model nor a refusal")
         return status, model
 
     def _parameters(self, model: Variable) -> list[Expr]:
@@ -117,7 +115,7 @@ class CSolver:
         for claims in (self._updates(), self._merges()):
             establish(list(claims))
         extra = prove_solution(self._solver(), moments)
-        if idle := [name for name, function in self.machine.functions.items() if not function.is_called]:
+        if idle := [name for name in self.machine.program.functions if name not in self.machine.called]:
             raise Unsupported(f"{idle[0]} is no part of the solver, so nothing is proved of it; move it out")
         return extra
 
@@ -221,11 +219,11 @@ class _Tests:
         self.guards: list[Guard] = []
         self.finite: list[Expr] = []
 
-    def decide(self, sign: str, left: Expr, right: Expr, node: c_ast.Node) -> bool:
+    def decide(self, sign: str, left: Expr, right: Expr, line: int) -> bool:
         if self.failing is not None and len(self.places) > self.failing:
             raise Unsupported("solve goes on testing after a test has failed")
         passes = len(self.places) != self.failing
-        self.places.append(c_text.place(node))
+        self.places.append((line, ""))
         if sign in ("==", "!="):
             if left.op != "sub" or left.args[0] is not left.args[1] or right is not number(0):
                 raise Unsupported("the only equality of real numbers that is read is `a - a != 0`")

@@ -1,0 +1,46 @@
+"""A solver in C, Rust or JavaScript: a program, as the target spells it, under a header."""
+
+from derive.codegen.catalogue import BOUND_CLAIM, choose, comment, header
+from derive.codegen.request import Request
+from derive.program import bounded, textbook
+from derive.program.nodes import Program
+from derive.targets import TARGETS
+
+BOUNDED = (
+    "It takes one pass and fixed memory, and keeps each sum in two floats, with a radius for its error.",
+    f"Guarantee: {BOUND_CLAIM}, where exact is the least-squares solution for the rows as given. "
+    "`derive verify` proves the rounding of each arithmetic rule from this text, and the algebra for every "
+    "number of rows. No bound is claimed for the statistics or the predictions.",
+    "It declines columns that are dependent up to the rounding of the data, and data that it cannot bound: "
+    "columns that are too nearly dependent, and values whose squares overflow or underflow.",
+)
+NEEDS = {
+    "c": "It is C99, and also C++. It includes and allocates nothing. Any optimisation level will do, "
+    "but not -ffast-math, -Ofast or their parts, which reorder the arithmetic and drop the tests for NaN.",
+    "rust": "It is a Rust module that needs no std, no allocation and no unsafe code.",
+    "js": "It is an ES module that imports nothing.",
+}
+
+
+def program(request: Request) -> Program:
+    if request.form is None:
+        return bounded.program(request.model, request.features, request.dtype, request.target == "c")
+    return textbook.program(choose(request), request.model, request.dtype)
+
+
+def code_of(request: Request) -> str:
+    speller, _ = TARGETS[request.target]
+    return speller(program(request), request.name, (request.output or "").lower().endswith(".h")).text()
+
+
+def render(request: Request) -> str:
+    code, needs = code_of(request), NEEDS[request.target]
+    if request.form:
+        return f"{header(request, request.model, '//', needs)}\n{code}"
+    summary, *promises = BOUNDED
+    paragraphs = [
+        f"Least squares for {request.model}, and a bound on each error. {summary}",
+        *promises,
+        needs,
+    ]
+    return f"{comment(request, '//', paragraphs)}\n{code}"

@@ -1,0 +1,281 @@
+"""An ES module with JSDoc types. A real number is written with a point, which is how the parser knows it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from derive.program.builder import BALL, PAIR
+from derive.program.nodes import (
+    BOOL,
+    COUNT,
+    ENTRY_POINTS,
+    INT,
+    REAL,
+    SIZE,
+    STATUS,
+    ArrayOf,
+    Constant,
+    Function,
+    Member,
+    Node,
+    Parameter,
+    Struct,
+)
+from derive.program.rules import TALLY
+from derive.targets.parsing import Parser
+from derive.targets.spelling import ATOM, WIDTH, Speller, indented, wrapped, zero_of
+
+PLAIN_OBJECTS = (PAIR, BALL, TALLY)  # they are never changed, so it does no harm that they are shared
+FIXED = {
+    "check": """\
+/**
+ * Arithmetic would quietly turn text, dates and null into numbers.
+ * @param {any} value
+ * @param {number} [length]
+ * @param {number} [innerLength]
+ */
+function check(value, length, innerLength) {
+    if (length === undefined) {
+        if (typeof value !== "number") throw new TypeError("expected a number, not " + typeof value);
+    } else {
+        if (value.length !== length) throw new RangeError("expected an array of length " + length);
+        for (let i = 0; i < length; i++) check(value[i], innerLength);
+    }
+}"""
+}
+
+
+def _camel(name: str) -> str:
+    return re.sub("_([a-z])", lambda found: found[1].upper(), name)
+
+
+def _documented(comment: str, tags: Sequence[str] = ()) -> list[str]:
+    lines = [*wrapped(comment, ""), *tags]
+    return [f"/** {lines[0]} */"] if len(lines) == 1 else ["/**", *(f" * {line}" for line in lines), " */"]
+
+
+class JavaScriptSpeller(Speller):
+    spellings = {  # noqa: RUF012
+        "abs": "Math.abs({})",
+        "fill": "Array.from({{ length: {} }}, () => {})",
+        "if": "if ({})",
+        **{f"{kind} counter": "let" for kind in (INT, SIZE)},
+    }
+    signs = {"==": "===", "!=": "!=="}  # noqa: RUF012
+    receiver = "this"
+
+    def parts(self) -> Iterator[list[str]]:
+        program = self.program
+        yield [
+            f"{'export ' * (name in ('PREDICTORS', 'TERMS', 'PARAMS'))}const {name} = {self.code(value)};"
+            + f" // {comment}" * bool(comment)
+            for name, _, value, comment in program.constants.values()
+        ]
+        structs = program.structs.values()
+        for struct in (struct for struct in structs if struct in PLAIN_OBJECTS):
+            members = ", ".join(f"{member.name}: number" for member in struct.members)
+            yield _documented(struct.comment, [f"@typedef {{{{{members}}}}} {struct.name}"])
+        yield [FIXED["check"]]
+        # A class comes after what its constructor calls, and before what makes one.
+        helpers = self.helpers()
+        yield from (self.function(function) for function in helpers if function.name == "exact")
+        classes = [struct for struct in structs if struct not in PLAIN_OBJECTS]
+        yield from (self._class(struct) for struct in classes if not self.methods(struct))
+        yield from (self.function(function) for function in helpers if function.name != "exact")
+        yield from (self._class(program.structs[name]) for name in ("Model", "State"))
+
+    def _class(self, struct: Struct) -> list[str]:
+        members = []
+        for name, kind, comment, _ in struct.members:
+            members += _documented(f"@type {{{self.type(kind)}}} {comment}".strip())
+            members.append(f"this.{self.name(name)} = {self.code(zero_of(kind))};")
+        methods = [line for method in self.methods(struct) for line in ("", *self.function(method))]
+        body = indented(["constructor() {", *indented(members), "}", *methods])
+        return [
+            *_documented(struct.comment),
+            f"{'export ' * bool(methods)}class {struct.name} {{",
+            *body,
+            "}",
+        ]
+
+    def name(self, name: str) -> str:
+        return _camel(super().name(name))
+
+    def type(self, kind: Any, access: str = "write") -> str:
+        if isinstance(kind, ArrayOf):
+            element = self.type(kind.element, access)
+            return f"ArrayLike<{element}>" if access == "read" else f"{element}[]"
+        return (
+            kind.name
+            if isinstance(kind, Struct)
+            else {BOOL: "boolean", STATUS: "Model | null"}.get(kind, "number")
+        )
+
+    def function(self, function: Function) -> list[str]:
+        self.enter(function)
+        is_method, listed, start = function.name in ENTRY_POINTS, [], []
+        for parameter in function.parameters[is_method:]:
+            name, kind, access = parameter
+            if is_method and isinstance(kind, Struct) and access == "write":
+                start.append(f"const {name} = new {kind.name}();")
+            elif is_method and kind == SIZE:
+                start.append(f"const {name} = y.length;")
+            else:
+                listed.append(parameter)
+        tags = [f"@param {{{self.type(kind, access)}}} {name}" for name, kind, access in listed]
+        tags += [f"@returns {{{self.type(function.result)}}}"] if function.result else []
+        if not is_method:
+            tags = wrapped(" ".join(tags), "")
+        names = ", ".join(parameter.name for parameter in listed)
+        head = f"{'function ' * (not is_method)}{self.name(function.name)}({names}) {{"
+        return [*_documented(function.comment, tags), head, *indented(start), *self.body(function.body), "}"]
+
+    def expression(self, node: Node) -> tuple[int, str]:
+        match node.op, node.args:
+            case "cast", (value, _):
+                return self.expression(value)
+            case "zero", (struct,):
+                return ATOM, f"new {struct.name}()"
+            case "record", (_, members):
+                listed = (
+                    name if (code := self.code(value)) == name else f"{name}: {code}"
+                    for name, value in members
+                )
+                return ATOM, f"{{ {', '.join(listed)} }}"
+        return super().expression(node)
+
+    def block(self, head: str, statements: Sequence[Node]) -> list[str]:
+        lines = super().block(head, statements)
+        short = f"{head} {lines[1].strip()}"
+        return [short] if len(lines) == 3 and len(short) <= WIDTH - 12 else lines
+
+    def statement(self, node: Node) -> list[str]:
+        match node.op, node.args:
+            case "check", arguments:
+                return [f"check({', '.join(self._shape(argument.args[0]))});" for argument in arguments]
+            case "let", (name, kind, value, mode):
+                keyword = "let" if mode == "mutable" and value is not None else "const"
+                return [f"{keyword} {self.name(name)} = {self.code(value or zero_of(kind))};"]
+            case "decline", _:
+                return ["return null;"]
+            case "succeed", (model,):
+                return [f"return {self.code(model)};"]
+        return super().statement(node)
+
+    def _shape(self, name: str) -> Iterator[str]:
+        yield name
+        kind = self.parameters[name].type
+        while isinstance(kind, ArrayOf):
+            yield self.code(kind.length) if kind.length else "n"
+            kind = kind.element
+
+
+class JavaScriptParser(Parser):
+    language = "JavaScript"
+    reserved = ("Math", "Array", "TypeError", "RangeError", "check", "undefined", "null")
+    signs = {"===": "==", "!==": "!="}  # noqa: RUF012
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self.program.shares_records = True
+
+    def definition(self) -> None:
+        if self.accept_fixed(FIXED):
+            return
+        self.accept("export")
+        if self.accept("const"):
+            name = self.identifier()
+            self.expect("=")
+            self.add_constant(Constant(name, None, self.expression()))
+            self.expect(";")
+        elif self.accept("class"):
+            self._class()
+        else:
+            self.expect("function")
+            self.add_function(self.identifier(), self._parameters(), None)
+
+    def _parameters(self) -> tuple[Parameter, ...]:
+        self.expect("(")
+        return tuple(Parameter(name, None) for name in self.listed(self.identifier, ")"))
+
+    def _class(self) -> None:
+        name, members = self.identifier(), []
+        self.expect("{ constructor() {")
+        while not self.accept("}"):
+            self.expect("this.")
+            member = self.identifier()
+            self.expect("=")
+            members.append(Member(member, self._type_of(self.expression())))
+            self.expect(";")
+        struct = self.add_struct(Struct(name, tuple(members)))
+        while not self.accept("}"):
+            if (method := self.identifier()) in (member.name for member in members):
+                raise self.refusal(f"{method} is defined twice")
+            self.add_function(f".{method}", (Parameter("this", struct, "write"), *self._parameters()), None)
+            self.program.entries |= {
+                entry: f".{method}" for entry in ENTRY_POINTS[1:] if _camel(entry) == method
+            }
+        if name == "State":
+            self.program.functions["new"] = Function(
+                "new", (), struct, (Node("return", Node("zero", struct)),)
+            )
+            self.program.entries["init"] = "new"
+
+    def _type_of(self, zero: Node) -> Any:
+        """A member's type, from the zero that it starts as. For a ball, that is a call."""
+        match zero.op, zero.args:
+            case "fill", (length, value):
+                return ArrayOf(self._type_of(value), length)
+            case "int" | "real", (0,):
+                return COUNT if zero.op == "int" else REAL
+            case "call", _:
+                return zero
+        raise self.refusal("a member must start as zero")
+
+    def declarations(self) -> list[Node]:
+        if self.peek() not in ("const", "let"):
+            return []
+        mode, name = "const" if self.take() == "const" else "mutable", self.identifier()
+        self.expect("=")
+        value = self.expression()
+        return [Node("let", self.declare(name), None, value, mode)]
+
+    def result(self) -> Node:
+        if self.line != self.tokens[self.position - 1].line:
+            raise self.refusal("a line break after return ends the statement")
+        return Node("decline", "DEGENERATE") if self.accept("null") else super().result()
+
+    def member(self, node: Node) -> Node:
+        return Node("length", node) if self.accept(".length") else super().member(node)
+
+    def is_reference(self, node: Node) -> bool:
+        return False
+
+    def atom(self) -> Node:
+        if self.accept("Math.abs("):
+            return Node("abs", *self.listed(self.expression, ")"))
+        if "check" in self.program.fixed_parts and self.accept("check("):
+            return Node("shape", *self.listed(self.expression, ")"))
+        if self.accept("Array.from({ length:"):
+            length = self.expression()
+            self.expect("}, () =>")
+            if self.peek() == "{":
+                raise self.refusal("a function's body is not read here")
+            node = Node("fill", length, self.expression())
+            self.expect(")")
+            return node
+        if self.accept("new"):
+            if not isinstance(struct := self.names.get(self.identifier()), Struct):
+                raise self.refusal("this is no class that is defined before")
+            self.expect("( )")
+            return Node("zero", struct)
+        if self.accept("{"):
+            return Node("record", None, self.listed(self._given_member, "}"))
+        return super().atom()
+
+    def _given_member(self) -> tuple[str, Node]:
+        name = self.peek()
+        if self.peek(1) == ":":
+            self.identifier()
+            self.take()
+        return name, self.expression()

@@ -1,0 +1,121 @@
+import json
+import re
+
+import pytest
+
+from derive.cli import main
+from derive.codegen.request import SCALAR
+from derive.reader.solvers.rounding import rounding_theorems
+from derive.reader.verify import verify_text
+from numeric.generated import steps
+from tests.derive.standalone import mutants
+from tests.derive.standalone.engines import text
+
+
+def edited(target, old, new, **options):
+    source = text(target, **options)
+    assert old in source
+    return verify_text(source.replace(old, new, 1), target)
+
+
+@pytest.mark.parametrize(
+    "target, options",
+    [
+        ("c", {"degree": 4, "dtype": "float32", "forget": True, "ridge": True, "output": "fit.h"}),
+        ("rust", {"predictors": 5, "weights": True, "stderr": True, "forget": True}),
+        ("js", {"degree": 2, "intercept": False, "stderr": True}),
+    ],
+    ids=str,
+)
+def test_the_bound_is_proved_with_or_without_the_header(target, options):
+    source = text(target, **options)
+    for given in (source, re.sub("(?m)^// .*", "", source)):
+        verdict = verify_text(given, target)
+        assert verdict and verdict.bound == "proved", verdict
+
+
+@pytest.mark.parametrize("target", SCALAR)
+def test_names_comments_layout_and_sound_changes_to_a_rule_do_not_matter(target):
+    source = text(target).replace("40 *", "64 *").replace("40.0 *", "64.0 *")
+    source = source.replace("a.radius + b.radius + rounding", "rounding + (b.radius + a.radius)")
+    for k, name in enumerate(["sums", "radius", "high", "signal", "lane", "regress", "multiply", "TINY"]):
+        source = re.sub(rf"(?<![A-Za-z]){name}\b", f"v{k}", source)
+    assert verify_text(source.replace("top = ", "top = /* so */\n").replace("\n", "\r\n"), target)
+
+
+@pytest.mark.parametrize(
+    "old, new, status",
+    [
+        ("top.low + (a.low + b.low)", "top.low", "refuted"),
+        ("top.low + (a.high * b.low + a.low * b.high)", "top.low + a.high * b.low", "refuted"),
+        ("a - (high - taken) + (b - taken)", "(a + b) - high", "undecided"),
+        ("a.radius + b.radius + rounding", "a.radius + rounding", "refuted"),
+        (" + a.radius * b.radius", "", "refuted"),
+        ("4 * FIT_U2", "2 * FIT_U2", "undecided"),
+        ("FIT_TINY = 1e-300", "FIT_TINY = 0.0", "undecided"),
+        ("FIT_UP = 1.000000000000002", "FIT_UP = 1.0", "refuted"),
+        ("* 1.001", "", "refuted"),
+        ("134217728.0", "134217729.0", "undecided"),
+        ("__builtin_fma(a, b, 0)", "a * b", "undecided"),
+        ("const volatile double given", "const double given", "undecided"),
+        ("fit_abs(a.low) + a.radius", "a.radius", "undecided"),
+        ("16384 * FIT_U2", "8192 * FIT_U2", "undecided"),
+        ("tally.mass + fit_abs(a.high)", "tally.mass + a.high", "undecided"),
+        ("FIT_BLOCK = 1024", "FIT_BLOCK = 2048", "undecided"),
+        ("1024 * a.radius", "a.radius", "undecided"),
+        ("fit_difference(x, origin[0])", "fit_exact(x - origin[0])", "undecided"),
+        ("fit_error(c[j])", "c[j].radius", "undecided"),
+        ("FIT_DEGENERATE = 1", "FIT_DEGENERATE = 0", "undecided"),
+        ("defined(__FAST_MATH__) || ", "", "unsupported"),
+        ("--target c", "--target c --weights", "undecided"),
+        ("--target c", "welford --target c", "refuted"),
+    ],
+)
+def test_an_edit_that_loses_the_bound_fails(old, new, status):
+    assert edited("c", old, new).status == status
+
+
+def test_the_public_members_cannot_trade_names():
+    source = text("js").replace("params", "@").replace("bound", "params").replace("@", "bound")
+    assert not verify_text(source, "js")
+
+
+def test_plain_code_cannot_take_a_header_that_claims_a_bound():
+    header, code = text("c").partition("#if")[0], text("c", "welford").partition("enum {")[2]
+    assert "the bound is not proved" in str(verify_text(f"{header}enum {{{code}", "c"))
+
+
+@pytest.mark.parametrize(
+    "target, old, new",
+    [
+        ("js", "return model;", "return\nmodel;"),
+        ("js", "    gather(s, this);", "    // \u2028 return null;\n    gather(s, this);"),
+        ("js", "function exact(", "function Math() {}\nfunction exact("),
+        ("js", "const top = twoSum(a.high, b.high);", "const top = twoSum(a.high, b.high); a.low = a.low;"),
+        ("rust", "    let taken =", "    /* /* */ let a = b; // */\n    let taken ="),
+        ("rust", "    let taken =", "    let a = b;\n    let taken ="),
+        ("rust", "#[inline]", '#[cfg(feature = "other")]'),
+        ("c", "    const double taken", "#ifdef OTHER\n    a = b;\n#endif\n    const double taken"),
+    ],
+)
+def test_text_that_a_compiler_could_read_otherwise_is_refused(target, old, new):
+    assert not edited(target, old, new)
+
+
+@pytest.mark.parametrize("case", ["c-bounded", "js-bounded"])
+def test_no_mutant_that_breaks_the_bound_verifies(case):
+    counts = mutants.tally(case, sample=15)
+    assert counts["undecided"] + counts["refuted"]
+
+
+def test_verify_says_whether_there_is_a_bound(tmp_path, capsys):
+    for form, bound in ((None, "proved"), ("welford", None)):
+        (path := tmp_path / "fit.rs").write_text(text("rust", form))
+        assert main(["verify", str(path), "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["bound"] == bound
+
+
+def test_every_rule_and_every_step_of_numeric_has_a_proved_rounding_theorem():
+    theorems = rounding_theorems()
+    assert {f"rounding-step-{step.replace('_', '-')}" for step in steps.__all__} < theorems.keys()
+    assert [theorem.failure() for theorem in theorems.values()] == [None] * len(theorems)
