@@ -4,24 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from numeric.fitting import fit
-    from numeric.result import AliasedWarning, Fit
+    from numeric.api.fit import fit
+    from numeric.api.grouped import grouped
+    from numeric.api.lstsq import lstsq
+    from numeric.api.rolling import rolling
+    from numeric.results.estimate import AliasedWarning
+    from numeric.results.fit import Fit
     from numeric.streams.accumulator import Accumulator
-    from numeric.tensors.lstsq import lstsq
-    from numeric.windows.grouped import grouped
-    from numeric.windows.rolling import rolling
 
 __all__ = ["Accumulator", "AliasedWarning", "Fit", "fit", "grouped", "lstsq", "rolling"]
 
 # Imported on first use, so that `numeric --help` loads no compiler and `fit` loads no torch.
 _HOMES = {
     "Accumulator": "numeric.streams.accumulator",
-    "AliasedWarning": "numeric.result",
-    "Fit": "numeric.result",
-    "fit": "numeric.fitting",
-    "grouped": "numeric.windows.grouped",
-    "lstsq": "numeric.tensors.lstsq",
-    "rolling": "numeric.windows.rolling",
+    "AliasedWarning": "numeric.results.estimate",
+    "Fit": "numeric.results.fit",
+    "fit": "numeric.api.fit",
+    "grouped": "numeric.api.grouped",
+    "lstsq": "numeric.api.lstsq",
+    "rolling": "numeric.api.rolling",
 }
 
 

@@ -1,11 +1,17 @@
 """The correctly rounded fit as a scikit-learn estimator. It needs the extra: provenfit[sklearn]."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 import numeric
+from numeric.inputs.blocks import Block, stacked
+from numeric.inputs.frames import from_arrow, is_frame, row_labels
+from numeric.inputs.labels import shared_index
+from numeric.inputs.libraries import library
+from numeric.inputs.reading import Columns, read
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -28,10 +34,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse=_SPARSE_FORMATS, multi_output=True, y_numeric=True)
-        weights = None if sample_weight is None else _weights(sample_weight, len(y))
-        responses = np.ascontiguousarray(_dense(y).T)
-        self.fit_ = numeric.fit(_dense(X), responses, intercept=self.fit_intercept, weights=weights)
+        X, y = self._checked(X, reset=True), _responses(y)
+        weights = None if sample_weight is None else _weights(sample_weight, X.shape[0])
+        self.fit_ = numeric.fit(X, y, intercept=self.fit_intercept, weights=weights)
         params = np.where(self.fit_.aliased, 0.0, self.fit_.params)
         first = params.shape[-1] - self.n_features_in_
         self.coef_ = params[..., first:]
@@ -43,8 +48,21 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Predictions of the unrounded solution, which can be far better than `X @ coef_ + intercept_`."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
-        return self.fit_.predict(_dense(X)).T
+        return self.fit_.predict(self._checked(X, reset=False)).T
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions. As in `fit`, pandas inputs must have the same row labels."""
+        shared_index(index for value in (X, y, sample_weight) for index in row_labels(value))
+        if is_frame(y := from_arrow(y)) and (names := self.fit_.responses):
+            y = np.column_stack([block.floats() for block in read(y, "y", names).blocks])
+        return super().score(X, y, sample_weight)
+
+    def _checked(self, X: Any, reset: bool) -> Columns:
+        columns = read(_validated(X, "X"), "x")
+        validate_data(
+            self, from_arrow(X), reset=reset, skip_check_array=True
+        )  # the features' number and names
+        return columns
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -52,15 +70,30 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
 
-def _dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+def _validated(value: Any, name: str, **options: Any) -> Any:
+    """Raise scikit-learn's errors, but keep the value: its conversion would lose dtypes, masks and labels."""
+    if is_frame(value := from_arrow(value)) or (library(value) in ("pandas", "polars") and name != "X"):
+        return value
+    converted = check_array(value, accept_sparse=_SPARSE_FORMATS, input_name=name, **options)
+    if sparse.issparse(converted):
+        return converted.toarray()
+    return value if isinstance(value, list | tuple | np.ndarray) else converted
 
 
-def _weights(given: Any, rows: int) -> np.ndarray:
-    weights = np.full(rows, given) if np.isscalar(given) else given
-    weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+def _responses(y: Any) -> Columns:
+    """scikit-learn has a column for each target, where `numeric.fit` has the rows on the last axis."""
+    if y is None:
+        raise ValueError("LinearRegression requires y to be passed, but the target y is None")
+    columns = read(_validated(y, "y", ensure_2d=False), "y")
+    values, format = stacked(columns.blocks, "y", -1) if columns.tabular else columns.blocks[0]
+    return replace(columns, blocks=[Block(np.ascontiguousarray(values.T), format)], tabular=False)
+
+
+def _weights(given: Any, rows: int) -> Columns:
+    given = np.full(rows, given) if np.isscalar(given) else given
+    weights = read(_validated(given, "sample_weight", ensure_2d=False), "weights")
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} samples")
-    if not weights.any():
+    if not weights.blocks[0].values.any():
         raise ValueError("every sample weight is zero; at least one must be positive")
     return weights

@@ -12,7 +12,6 @@ from derive.pages.markdown import fenced, paragraphs, prose, table
 
 WIDTH = 88
 HEADINGS = {"Args:": "Argument", "Raises:": "Raises"}
-FOR_SUBCLASSES = {"export", "owners", "report_losses"}  # members of Fit that users have no need of
 
 
 def api(module_name: str, *chosen: str) -> str:
@@ -60,7 +59,7 @@ def _shown(default: Any) -> Any:
 def _members(kind: type) -> Iterator[list[str]]:
     for name, member in vars(kind).items():
         is_property = isinstance(member, property | cached_property)
-        is_public = not name.startswith("_") and name not in FOR_SUBCLASSES
+        is_public = not name.startswith("_")
         if not (is_public and (is_property or inspect.isroutine(member)) and member.__doc__):
             continue
         function = getattr(member, "__func__", member)

@@ -12,13 +12,13 @@ RESTS_ON = {
     "numeric/generated/r_squared.py": "r-squared-correlation sum-of-squares",
     "numeric/generated/gradients.py": "gradient",
     "numeric/generated/steps.py": "accumulate moments-add elimination",
-    "numeric/solver.py": "elimination ldl pivots leverage perturbation shift-and-scale shifted-powers "
+    "numeric/solve/solver.py": "elimination ldl pivots leverage perturbation shift-and-scale shifted-powers "
     "ridge-minimum refinement",
-    "numeric/ladder.py": "refinement exact-fit",
+    "numeric/ladder/climb.py": "refinement exact-fit",
     "numeric/streams/accumulator.py": "moments-add",
-    "numeric/tensors/forms.py": "weights ridge-rows polynomial",
-    "numeric/tensors/systems/solving.py": "pseudo-inverse any-rank minimum-norm",
-    "numeric/tensors/systems/derivatives.py": "gradient gradient-wide",
+    "numeric/api/forms.py": "weights ridge-rows polynomial",
+    "numeric/api/systems/solving.py": "pseudo-inverse any-rank minimum-norm",
+    "numeric/api/systems/derivatives.py": "gradient gradient-wide",
     "derive/forms/welford.py": "welford-update welford-downdate welford-merge",
 }
 LINK = re.compile(r"\]\(([\w./-]+\.(?:py|toml|yml))\)")

@@ -16,11 +16,12 @@ import polars as pl
 import numeric
 from numeric.commands.fit_report import as_document, as_text, group_title, warn_of_codes
 from numeric.commands.output import print_json, progress_bar, save_figure
-from numeric.files.formats import open_source
-from numeric.files.names import listing
-from numeric.files.source import FileError, Request
-from numeric.files.table import GROUP, Table
-from numeric.result import Fit
+from numeric.inputs.data import Data, prepare
+from numeric.inputs.files.formats import open_source
+from numeric.inputs.files.names import listing
+from numeric.inputs.files.source import FileError, Request
+from numeric.inputs.files.table import GROUP, Table
+from numeric.results.fit import Fit
 
 Batches = Iterator[tuple[pl.DataFrame, bool]]  # rows, and whether they are the last
 BATCH_CELLS = 2**21  # a file with more values than this is streamed
@@ -121,14 +122,14 @@ def _order(labels: list[Any]) -> list[int]:
 def _plot(table: Table, fits: dict[Any, Fit], path: Path) -> None:
     if not fits:
         raise ValueError(f"--plot draws at most {FEW_GROUPS} groups")
-    from numeric.plot import plot_fits
+    from numeric.results.plot import plot_fits
 
-    def rows_of(key: Any) -> Iterator[tuple[Any, Any]]:
+    def rows_of(key: Any) -> Iterator[Data]:
         for rows, _ in table.batches(BATCH_CELLS, advance):
-            yield from ((x, y) for label, x, y, _ in _groups(table, rows) if label == key)
+            yield from (prepare(x, y) for label, x, y, _ in _groups(table, rows) if label == key)
 
     with progress_bar("Drawing") as advance, warnings.catch_warnings(action="ignore"):  # all were shown
         figure = plot_fits(
-            {group_title(table, key): (fit, partial(rows_of, key)) for key, fit in fits.items()}
+            {group_title(table, key): (fit._estimate, partial(rows_of, key)) for key, fit in fits.items()}
         )
         save_figure(figure, path)

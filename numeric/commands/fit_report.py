@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from numeric.files.columns import Kind
-from numeric.files.names import listing
-from numeric.files.source import LISTED_LINES
-from numeric.files.table import Table
+from numeric.inputs.files.columns import Kind
+from numeric.inputs.files.names import listing
+from numeric.inputs.files.source import LISTED_LINES
+from numeric.inputs.files.table import Table
 
 _DATE_NAME = re.compile("date|datum|day|time", re.IGNORECASE)
 _GAP_CODE = re.compile(r"-9\.99+|(-99+|9999+)(\.9+)?|999\.9+")

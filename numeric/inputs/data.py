@@ -1,13 +1,16 @@
-"""Bring x, y and the weights to one shape, and name a bad value by its row and column."""
+"""Bring x, y and the weights to one shape, for a fit or as new rows for one that was made."""
 
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.inputs.blocks import FLOAT64, FORMATS, Block
-from numeric.inputs.reading import Columns, library, read
-
-_SCAN_VALUES = 2**20
+from numeric.inputs.blocks import FLOAT64, FORMATS, Block, Kind, stacked
+from numeric.inputs.design import Design
+from numeric.inputs.frames import from_arrow, row_labels, series_name
+from numeric.inputs.labels import shared_index
+from numeric.inputs.reading import Columns, is_container, is_record, read
 
 
 class Data(NamedTuple):
@@ -17,19 +20,17 @@ class Data(NamedTuple):
     y: list[Block]
     weights: list[Block]  # empty, or one block
     rows: int
-    predictors: int
+    design: Design
     batch: tuple[int, ...] = ()
-    names: list[str] | None = None
-    response_names: list[str] | None = None
+    labels: Any = None  # of the rows, as a pandas Index
 
+    def map(self, function: Callable[[Any], Any]) -> "Data":
+        """The same with `function` applied to the values of each block."""
+        x, y, weights = ([Block(function(values), format) for values, format in own] for own in self[:3])
+        return self._replace(x=x, y=y, weights=weights, rows=y[0].values.shape[-2])
 
-def predictor_blocks(columns: Columns) -> list[Block]:
-    first = columns.blocks[0].values
-    if first.ndim == 0:
-        raise ValueError("x is a single number. Pass one value per row.")
-    if first.ndim > 1:
-        return columns.blocks
-    return [Block(values[:, None], format) for values, format in columns.blocks]
+    def cut(self, rows: slice) -> "Data":
+        return self.map(lambda values: values[..., rows, :])._replace(labels=None)
 
 
 def prepare(x: Any, y: Any, weights: Any = None) -> Data:
@@ -38,29 +39,95 @@ def prepare(x: Any, y: Any, weights: Any = None) -> Data:
         x_format, y_format = FORMATS.get(x.dtype), FORMATS.get(y.dtype)
         if x_format and y_format:  # the commonest call, spared the general route's overhead
             x = x[:, None] if x.ndim == 1 else x
-            return Data([Block(x, x_format)], [Block(y[:, None], y_format)], [], *x.shape)
-    if hasattr(x, "reindex"):
-        check_labels(x, y, weights)
-    return align(read(x, "x"), read(y, "y"), None if weights is None else read(weights, "weights"))
+            design = Design((x_format,) * x.shape[1], y_format)
+            return Data([Block(x, x_format)], [Block(y[:, None], y_format)], [], len(y), design)
+    columns, responses = read(x, "x"), read(y, "y")
+    return _align(columns, responses, None if weights is None else _read_weights(weights, responses))
 
 
-def align(columns: Columns, responses: Columns, weights: Columns | None = None) -> Data:
-    blocks = predictor_blocks(columns)
+def prepare_new(design: Design, x: Any, y: Any = None) -> tuple[Data, bool]:
+    """Read rows for a fit that has this design, and say whether x was a single row. Without y, it is zero."""
+    if single := _is_single_row(x := from_arrow(x), design):
+        x, y = [x], None if y is None else [y]
+    columns = read(x, "x", design.names)
+    zeros = Columns([Block(np.broadcast_to(0.0, _as_matrices(columns)[0].values.shape[-2]), FLOAT64)])
+    data = _align(columns, zeros if y is None else read(y, "y", design.response_names))
+    design.check_predictors(data.design.predictors)
+    if data.design.formats != design.formats or (y is not None and data.design.response != design.response):
+        _check_kinds(design, data.x if y is None else data.x + data.y)
+    return data, single
+
+
+def _check_kinds(design: Design, blocks: list[Block]) -> None:
+    by_column = (block for block in blocks for _ in range(block.values.shape[-1]))
+    for column, (block, fitted) in enumerate(
+        zip(by_column, (*design.formats, design.response), strict=False)
+    ):
+        if block.format.kind is not fitted.kind and not np.isnan(block.floats()).all():  # a gap has no kind
+            design.check_kind(column, block.format.kind)
+
+
+def _is_single_row(x: Any, design: Design) -> bool:
+    """With one predictor a row is a single value, or a record that names it. With more, it has one axis."""
+    if isinstance(x, np.ndarray):
+        return x.ndim == (design.predictors > 1)
+    if design.predictors == 1 and row_labels(x):
+        name = design.names[0] if design.names else None
+        return is_record(x) and x.index.dtype.kind == "O" and name in x.index and name != series_name(x)
+    if is_record(x):
+        return True
+    if isinstance(x, list | tuple):
+        return design.predictors > 1 and not (x and is_container(type(x[0])))
+    return len(x.shape if hasattr(x, "shape") else np.shape(x)) == (design.predictors > 1)
+
+
+def _read_weights(weights: Any, responses: Columns) -> Columns:
+    """If each response has weights of its own, under its own name, those are matched."""
+    columns = read(weights, "weights")
+    if len(names := columns.names or []) > 1 and set(names) & set(responses.names or ()):
+        return read(weights, "weights", responses.names)
+    return columns
+
+
+def _as_matrices(columns: Columns) -> list[Block]:
+    first = columns.blocks[0].values
+    if first.ndim == 0:
+        raise ValueError("x is a single number. Pass one value per row.")
+    if first.ndim > 1:
+        return columns.blocks
+    return [Block(values[:, None], format) for values, format in columns.blocks]
+
+
+def _align(columns: Columns, responses: Columns, weights: Columns | None = None) -> Data:
+    blocks = _as_matrices(columns)
     shape = blocks[0].values.shape
-    predictors = len(blocks) if columns.tabular else shape[-1]
+    labels = _row_labels(
+        [own.indexes for own in (columns, responses, weights) if own and own.indexes], len(shape) > 2
+    )
     response = _row_values(responses, "y", shape)
     weight = [] if weights is None else [_row_values(weights, "weights", shape)]
-    if weight and weight[0].format.ticks:
+    if weight and weight[0].format.kind is not Kind.NUMBER:
         raise TypeError("weights holds times. Convert it to numbers.")
     batch: tuple[int, ...] = ()
     if len(shape) > 2 or response.values.ndim > 2 or weight:
         batch = _batch_shape(blocks[0], response, *weight)
-    return Data(blocks, [response], weight, shape[-2], predictors, batch, columns.names, responses.names)
+    formats = tuple(chain.from_iterable((format,) * values.shape[-1] for values, format in blocks))
+    design = Design(formats, response.format, columns.names, responses.names)
+    return Data(blocks, [response], weight, shape[-2], design, batch, labels)
+
+
+def _row_labels(indexes: list[Sequence[Any]], own_x: bool) -> Any:
+    """The labels that all inputs must share. Members of a batch that have their own x may have their own."""
+    if own_x and len(set(map(len, indexes))) == 1 and len(indexes[0]) > 1:
+        for member in zip(*indexes, strict=True):
+            shared_index(member)
+        return None
+    return shared_index(chain.from_iterable(indexes)) if indexes else None
 
 
 def _row_values(columns: Columns, label: str, x_shape: tuple[int, ...]) -> Block:
     """View y or the weights as (..., rows, 1)."""
-    values, format = _stacked(columns, label) if len(columns.blocks) > 1 else columns.blocks[0]
+    values, format = stacked(columns.blocks, label) if len(columns.blocks) > 1 else columns.blocks[0]
     rows = x_shape[-2]
     if values.shape == (rows, 1) and len(x_shape) == 2:
         return Block(values, format)
@@ -74,20 +141,6 @@ def _row_values(columns: Columns, label: str, x_shape: tuple[int, ...]) -> Block
     return Block(values[..., None], format)
 
 
-def _stacked(columns: Columns, label: str) -> Block:
-    """The columns of a data frame as one batch."""
-    blocks = columns.blocks
-    if len({(block.format, block.values.dtype) for block in blocks}) == 1:
-        return Block(np.stack([block.values for block in blocks]), blocks[0].format)
-    floats = np.stack([block.floats() for block in blocks])
-    for block, converted in zip(blocks, floats, strict=True):
-        if not block.format.precision and (block.format.ticks > 1 or (np.abs(converted) >= 2.0**53).any()):
-            raise TypeError(
-                f"{label} mixes times or very large integers with other types. Fit those columns apart."
-            )
-    return Block(floats, FLOAT64)
-
-
 def _batch_shape(*blocks: Block) -> tuple[int, ...]:
     shapes = [block.values.shape[:-2] for block in blocks]
     try:
@@ -99,68 +152,3 @@ def _batch_shape(*blocks: Block) -> tuple[int, ...]:
         raise ValueError(
             f"The leading dimensions do not broadcast: {listed}. Make them equal, or 1."
         ) from error
-
-
-def check_labels(x: Any, *others: Any) -> None:
-    """Rows pair up by position, which a pandas user with reordered rows would not expect."""
-    for other in others:
-        if library(other) != "pandas" or not hasattr(other, "reindex") or not hasattr(x, "index"):
-            continue
-        left, right = x.index, getattr(other, "index", x.index)
-        if (
-            len(left) == len(right)
-            and not left.equals(right)
-            and left.isin(right).all()
-            and right.isin(left).all()
-        ):
-            raise ValueError(
-                "The pandas inputs have the same row labels in different orders. "
-                "Align them, as in y.loc[x.index], or pass .to_numpy() to pair rows by position."
-            )
-
-
-def check_values(data: Data, drop: bool, first_row: int = 0) -> None:
-    """Raise a ValueError that names the first value that is not allowed, if there is one."""
-    for label, blocks, names in (
-        ("x", data.x, data.names),
-        ("y", data.y, None),
-        ("weights", data.weights, None),
-    ):
-        first_column = 0
-        for block in blocks:
-            if fault := _first_fault(block, drop, negative=label == "weights"):
-                (*member, row, column), value = fault
-                place = f"row {row + first_row}"
-                if label == "x":
-                    place += (
-                        f", column {names[first_column + column]!r}"
-                        if names
-                        else f", column {first_column + column}"
-                    )
-                elif label == "y" and data.response_names:
-                    place += f", column {data.response_names[member.pop() if member else 0]!r}"
-                place += (
-                    f" of batch member {member[0] if len(member) == 1 else tuple(member)}" if member else ""
-                )
-                raise ValueError(_complaint(label, value, place))
-            first_column += block.values.shape[-1]
-
-
-def _first_fault(block: Block, drop: bool, negative: bool) -> tuple[list[int], float] | None:
-    rows = block.values.shape[-2]
-    step = max(1, _SCAN_VALUES * rows // max(block.values.size, 1))
-    for start in range(0, rows, step):
-        floats = block.view(np.s_[..., start : start + step, :]).floats()
-        bad = np.isinf(floats) if drop else ~np.isfinite(floats)
-        if (bad := bad | (floats < 0) if negative else bad).any():
-            *member, row, column = (int(index) for index in np.unravel_index(bad.argmax(), bad.shape))
-            return [*member, start + row, column], float(floats[(*member, row, column)])
-    return None
-
-
-def _complaint(label: str, value: float, place: str) -> str:
-    if np.isnan(value):
-        return f"{label} is missing (NaN) at {place}. Pass missing='drop' to leave such rows out."
-    if np.isinf(value):
-        return f"{label} is infinite ({value}) at {place}. Remove or replace that value."
-    return f"weights is negative ({value}) at {place}. Weights must be zero or more."

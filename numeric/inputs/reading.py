@@ -1,51 +1,83 @@
-"""Read arrays, lists, tensors, series and data frames. No library is imported: its objects bring it along."""
+"""Read any one input, be it an array, a list, a tensor, a series or a frame, into blocks and labels."""
 
-import datetime
-import sys
-from decimal import Decimal
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from numeric.inputs.blocks import BFLOAT16, Block, array_block, gapped_block
+from numeric.inputs.blocks import BFLOAT16, FLOAT64, Block, array_block, gapped_block, stacked
+from numeric.inputs.frames import frame_columns, from_arrow, is_frame, row_labels, series_block, series_name
+from numeric.inputs.labels import find_columns
+from numeric.inputs.libraries import library, reorderings
+from numeric.inputs.scalars import scalar_block
+
+MAX_NESTING = 32
 
 
-class Columns(NamedTuple):
+@dataclass(slots=True)
+class Columns:
     """One block of any shape or, from a table, a 1-D block per column."""
 
     blocks: list[Block]
     names: list[str] | None = None
     tabular: bool = False
+    indexes: Sequence[Any] = ()  # pandas' row labels; from a list of series or frames, those of each
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.blocks[0].values.shape + (len(self.blocks),) * self.tabular
+
+    def cut(self, axis: int, rows: slice) -> "Columns":
+        blocks = [block.view((*[slice(None)] * axis, rows)) for block in self.blocks]
+        return replace(self, blocks=blocks, indexes=[index[rows] for index in self.indexes])
 
 
-def library(value: Any) -> str:
-    """The package that a value's class, or one of its bases, comes from."""
-    for base in type(value).__mro__:
-        package = base.__module__.partition(".")[0]
-        if package in ("numpy", "torch", "pandas", "polars", "dask", "scipy"):
-            return package
-    return ""
-
-
-def has_tensor(*inputs: Any) -> bool:
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    return any(isinstance(value, tensor) for value in inputs)
-
-
-def read(value: Any, label: str) -> Columns:
+def read(value: Any, label: str, wanted: list[str] | None = None) -> Columns:
+    """`label` is x, y or weights. If the value's columns have names, only the `wanted` ones are read."""
     if type(value) is np.ndarray and value.dtype != object:
         return Columns([array_block(value, label)])
-    source = library(value)
+    if isinstance(value, Columns):
+        return value
+    if isinstance(value, list | tuple):
+        return _read_list(value, label, wanted)
+    source = library(value := from_arrow(value))
     if source == "torch":
         return Columns([_tensor_block(value, label)])
-    if source in ("pandas", "polars"):
-        return _read_labelled(value, label, _pandas_block if source == "pandas" else _polars_block)
+    if source in ("pandas", "polars") and hasattr(type(value), "shape"):
+        return _read_labelled(value, label, wanted)
+    if source == "polars":
+        raise TypeError(f"{label} is lazy. Call .collect() first, or stream it into an Accumulator.")
+    if source == "dask":
+        if reorderings(value):
+            raise ValueError(
+                f"{label} was shuffled, sorted or merged, so its rows have no fixed order. Compute it first."
+            )
+        return read(value.compute(), label, wanted)
     if source == "scipy":
         raise TypeError(f"{label} is a sparse matrix. Pass {label}.toarray().")
+    if (array := np.asarray(value)).dtype == object:
+        return _read_scalars(
+            (value if np.ma.isMaskedArray(value) else array).ravel().tolist(), array.shape, label
+        )
     if np.ma.isMaskedArray(value):
-        return Columns([gapped_block(np.asarray(value), np.ma.getmaskarray(value), label)])
-    return _read_nested(value, label)
+        return Columns([gapped_block(array, np.ma.getmaskarray(value), label)])
+    return Columns([array_block(array, label)])
+
+
+def is_record(value: Any) -> bool:
+    """Whether it could be one row that names its values: a pandas series, a mapping or a named tuple."""
+    if isinstance(value, tuple):
+        return hasattr(value, "_fields")
+    return isinstance(value, Mapping) or (bool(row_labels(value)) and not is_frame(value))
+
+
+def record_fields(record: Any) -> tuple[list[str], list[Any]]:
+    if isinstance(record, tuple):
+        return list(record._fields), list(record)  # type: ignore[attr-defined]
+    values = record.values() if isinstance(record, Mapping) else record.array
+    return [str(key) for key in record.keys()], list(values)  # noqa: SIM118  (a series iterates its values)
 
 
 def _tensor_block(tensor: Any, label: str) -> Block:
@@ -58,115 +90,101 @@ def _tensor_block(tensor: Any, label: str) -> Block:
     return array_block(tensor.numpy(force=True), label)
 
 
-def _read_labelled(value: Any, label: str, column_block: Any) -> Columns:
-    if hasattr(type(value), "collect"):
-        raise TypeError(f"{label} is a lazy frame. Call .collect() first, or stream it into an Accumulator.")
-    if not hasattr(type(value), "columns"):
-        name = getattr(value, "name", None)
-        return Columns([column_block(value, label)], None if name in (None, "") else [str(name)])
-    names = [str(name) for name in value.columns]
-    series = value.get_columns() if column_block is _polars_block else [column for _, column in value.items()]
-    blocks = [
-        column_block(column, f"Column {name!r} of {label}")
-        for name, column in zip(names, series, strict=True)
-    ]
-    return Columns(blocks, names, True) if blocks else Columns([array_block(np.empty(value.shape), label)])
+def _read_labelled(value: Any, label: str, wanted: list[str] | None) -> Columns:
+    indexes = row_labels(value)
+    if not is_frame(value):
+        if name := series_name(value):
+            find_columns(wanted, [name], label)
+        return Columns([series_block(value, label)], [name] if name else None, False, indexes)
+    names, series = frame_columns(value)
+    places = find_columns(wanted, names, label)
+    if not places:
+        return Columns([array_block(np.empty(value.shape), label)], indexes=indexes)
+    blocks = [series_block(series[place], f"Column {names[place]!r} of {label}") for place in places]
+    return Columns(blocks, wanted or names, True, indexes)
 
 
-def _pandas_block(series: Any, label: str) -> Block:
-    dtype = series.dtype
-    if dtype.name == "category":
-        raise TypeError(f"{label} is categorical. Encode it as 0/1 columns, as pandas.get_dummies does.")
-    if isinstance(dtype, np.dtype) or dtype.kind not in "biufmM":
-        return _single(read(np.asarray(series), label), label)
-    if dtype.kind in "mM":  # a time zone or Arrow storage; the conversion gives UTC
-        unit = getattr(getattr(dtype, "pyarrow_dtype", dtype), "unit", "s")
-        return array_block(
-            series.to_numpy(f"{dtype.kind}8[{unit}]", na_value=np.array("NaT", dtype.kind)[()]), label
+def _read_list(value: Sequence[Any], label: str, wanted: list[str] | None) -> Columns:
+    if label == "x" and value and is_record(value[0]):
+        return _read_records(value, wanted)
+    items, shape = _flattened(value, label)
+    types = set(map(type, items))
+    if types == {float}:  # the commonest list, spared the look at each column
+        return Columns([Block(np.array(items).reshape(shape), FLOAT64)])
+    if not any(is_container(own) for own in types):
+        return _read_scalars(items, shape, label)
+    if types == {np.ndarray} and len({(item.dtype, item.shape) for item in items}) == 1:
+        return read(np.array(items).reshape(*shape, *items[0].shape), label)  # quicker than one at a time
+    return _read_parts(items, shape, label, wanted)
+
+
+def is_container(own: type) -> bool:
+    return hasattr(own, "__len__") and not issubclass(own, str | bytes | type(np.ma.masked))
+
+
+def _flattened(value: Sequence[Any], label: str) -> tuple[list[Any], tuple[int, ...]]:
+    """What nested lists hold, in order, and their shape."""
+    shape, first = [len(value)], value
+    while first and type(first := first[0]) in (list, tuple):
+        shape.append(len(first))
+        if len(shape) > MAX_NESTING:
+            raise ValueError(f"{label} has lists nested more than {MAX_NESTING} deep. Pass an array.")
+    items = list(value)
+    for depth, length in enumerate(shape[1:], 1):
+        if not set(map(type, items)) <= {list, tuple}:
+            return items, tuple(shape[:depth])
+        if set(map(len, items)) != {length}:
+            raise _ragged(label)
+        items = list(chain.from_iterable(items))
+    return items, tuple(shape)
+
+
+def _ragged(label: str) -> ValueError:
+    return ValueError(f"{label} is ragged: every row needs the same number of values.")
+
+
+def _read_scalars(items: list[Any], shape: tuple[int, ...], label: str) -> Columns:
+    if label == "x" and len(shape) == 2 and shape[1] > 1:
+        width = shape[1]  # each column keeps its own type
+        return Columns(
+            [scalar_block(items[at::width], f"Column {at} of x") for at in range(width)], None, True
         )
-    if not hasattr(dtype, "numpy_dtype"):
-        return array_block(np.asarray(series), label)
-    return gapped_block(series.to_numpy(dtype.numpy_dtype, na_value=0), np.asarray(series.isna()), label)
+    values, format = scalar_block(items, label)
+    return Columns([Block(values.reshape(shape), format)])
 
 
-def _polars_block(series: Any, label: str) -> Block:
-    import polars
-
-    dtype = series.dtype
-    if dtype.is_integer() or dtype == polars.Boolean:
-        if "128" in str(dtype):
-            raise TypeError(f"{label} holds 128-bit integers. Cast it to Int64 or Float64.")
-        if series.has_nulls():
-            return gapped_block(
-                series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy(), label
-            )
-    return _single(
-        read((series.cast(polars.Float64) if dtype.is_decimal() else series).to_numpy(), label), label
-    )
+def _read_records(records: Sequence[Any], wanted: list[str] | None) -> Columns:
+    """Rows of x that name their values. With no names wanted, the first row gives them."""
+    if not all(map(is_record, records)):
+        raise TypeError("Some rows of x name their values and others do not. Pass a data frame.")
+    names, rows = wanted or record_fields(records[0])[0], []
+    for given, values in map(record_fields, records):
+        if not wanted and len(given) != len(names):
+            raise _ragged("x")
+        rows.append([values[place] for place in find_columns(names, given, "x")])
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    blocks = [scalar_block(list(column), f"Column {name!r} of x") for name, column in columns]
+    return Columns(blocks, names, True) if blocks else read(rows, "x")
 
 
-def _single(columns: Columns, label: str) -> Block:
-    if columns.tabular or columns.blocks[0].values.ndim != 1:
-        raise TypeError(f"{label} holds lists or records. Give each number a column of its own.")
-    return columns.blocks[0]
-
-
-def _read_nested(value: Any, label: str) -> Columns:
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{label} is ragged: every row needs the same number of values.") from error
-    # NumPy rounds a large integer that it finds beside a float.
-    suspect = (
-        isinstance(value, list | tuple) and array.dtype == np.float64 and (np.abs(array) >= 2.0**53).any()
-    )
-    if array.dtype != object and not suspect:
-        return Columns([array_block(array, label)])
-    objects = np.asarray(value, dtype=object)
-    if objects.ndim == 2 and objects.shape[1] > 1 and label == "x":
-        blocks = [_object_block(column, f"Column {index} of x") for index, column in enumerate(objects.T)]
-        return Columns(blocks, None, True)
-    return Columns([_object_block(objects, label)])
-
-
-def _object_block(objects: np.ndarray, label: str) -> Block:
-    gaps = np.array([_is_gap(item) for item in objects.flat], dtype=bool).reshape(objects.shape)
-    items = objects[~gaps].tolist()
-    if items and all(isinstance(item, datetime.date | datetime.timedelta | np.datetime64) for item in items):
-        known = np.array([_time(item) for item in items])
-    elif strays := [item for item in items if not isinstance(item, Real | Decimal | np.bool_)]:
-        what = "text" if isinstance(strays[0], str) else f"a {type(strays[0]).__name__}"
-        raise TypeError(
-            f"{label} holds {what} ({strays[0]!r:.40}) where a number is needed. Convert it first."
-        )
-    elif all(isinstance(item, Integral) and abs(int(item)) < 2**63 for item in items):
-        known = np.array(items, dtype=np.int64)
-    elif any(
-        isinstance(item, Integral) and (abs(int(item)) >> 1023 or float(item) != int(item)) for item in items
-    ):
-        raise ValueError(
-            f"{label} holds an integer that neither int64 nor float64 can store here. Shift or round it."
-        )
+def _read_parts(items: list[Any], shape: tuple[int, ...], label: str, wanted: list[str] | None) -> Columns:
+    """Arrays, series or frames in a list. Each keeps its own gaps and labels."""
+    if label == "x" and is_frame(from_arrow(items[0])):
+        wanted = wanted or read(items[0], label).names
     else:
-        known = np.array(items, dtype=np.float64)
-    values = np.zeros(objects.shape, known.dtype)
-    values[~gaps] = known
-    return gapped_block(values, gaps, label)
-
-
-def _is_gap(item: Any) -> bool:
-    return (
-        item is None
-        or type(item).__name__ in ("NAType", "NaTType")
-        or (isinstance(item, float) and item != item)
-    )
-
-
-def _time(item: Any) -> Any:
-    if hasattr(item, "to_numpy"):  # pandas keeps nanoseconds
-        return item.to_numpy()
-    if isinstance(item, datetime.timedelta):
-        return np.timedelta64(item)
-    return np.datetime64(
-        item.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(item, "tzinfo", None) else item
-    )
+        names = [series_name(item) for item in items]
+        if (
+            label != "x" and len(shape) == 1 and len(items) > 1 and all(names)
+        ):  # they are the columns of a table
+            given = [str(name) for name in names]
+            items, wanted = [items[place] for place in find_columns(wanted, given, label)], wanted or given
+            shape = (len(items),)
+        else:
+            wanted = None
+    parts = [read(item, label, wanted if label == "x" else None) for item in items]
+    if len({part.shape for part in parts}) > 1:
+        raise _ragged(label)
+    blocks = [stacked(part.blocks, label, -1) if part.tabular else part.blocks[0] for part in parts]
+    values, format = stacked(blocks, label)
+    indexes = [index for part in parts for index in part.indexes]
+    return Columns([Block(values.reshape(*shape, *parts[0].shape), format)], wanted, False, indexes)

@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from derive.atomic import atomic_write
-from numeric.inputs.reading import has_tensor
-from numeric.locks import ProcessLock
-from numeric.model import make_model
-from numeric.result import Fit
+from numeric.core.locks import ProcessLock
+from numeric.core.model import make_model
+from numeric.inputs.libraries import has_tensor
+from numeric.results.fit import Fit, output_like
 from numeric.streams import storage
 from numeric.streams.totals import Totals, add_totals, chunk_totals
-from numeric.windows.devices import like_inputs
 
 
 class Accumulator:
@@ -77,13 +76,13 @@ class Accumulator:
         """The correctly rounded fit of the rows so far. More can be added afterwards."""
         if (totals := self._totals) is None:
             raise ValueError("The Accumulator has no rows. Call update(x, y) first.")
-        result = totals.fit(self._model)
-        result.report_losses()
+        estimate = totals.estimate(self._model)
+        estimate.report_losses()
         if self._device is None:
-            return result
+            return Fit(estimate)
         import torch
 
-        return like_inputs(result, torch.empty(0, device=self._device))
+        return Fit(estimate, output_like(torch.empty(0, device=self._device)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a versioned file, completely or not at all."""
@@ -117,7 +116,7 @@ class Accumulator:
 def _untracked_device(*inputs: Any) -> str | None:
     if not has_tensor(*inputs):
         return None
-    from numeric.tensors.operands import result_device, tracked
+    from numeric.backends.torch.operands import result_device, tracked
 
     if tracked(*inputs):
         raise ValueError(

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import dask
 import numpy as np
+from dask.delayed import Delayed
 
-from numeric.inputs.reading import library
-from numeric.model import Model
-from numeric.result import Fit
+from numeric.core.model import Model
+from numeric.inputs.libraries import library, reorderings
+from numeric.inputs.reading import Columns, read
+from numeric.results.estimate import Estimate
 from numeric.streams.totals import Totals, add_totals, chunk_totals
 
 FAN_IN = 8
+_LABELS = "x", "y", "weights"
 
 
 class Pieces(NamedTuple):
@@ -27,11 +30,15 @@ class UnevenPartitions(Exception):
     """Partitions that were paired by their number hold different numbers of rows."""
 
 
-def fit_collections(x: Any, y: Any, weights: Any, model: Model) -> Fit:
+def fit_collections(x: Any, y: Any, weights: Any, model: Model) -> Estimate:
     """Rows pair up by position, however each input is partitioned."""
     given = [x, y] if weights is None else [x, y, weights]
-    given = [value if hasattr(value, "shape") else np.asarray(value) for value in given]
+    given = [
+        own if library(own) == "dask" else read(own, label)
+        for own, label in zip(given, _LABELS, strict=False)
+    ]
     inputs = [_pieces(value, _row_axis(value, given[0], not index)) for index, value in enumerate(given)]
+    _check_order(inputs)
     if len({len(own.parts) for own in inputs}) == 1 and not any(own.lengths for own in inputs):
         try:  # columns of one frame, as a rule, so counting their rows first would be a wasted pass
             return _fit(list(zip(*(own.parts for own in inputs), strict=True)), None, inputs, model)
@@ -40,13 +47,25 @@ def fit_collections(x: Any, y: Any, weights: Any, model: Model) -> Fit:
     return _fit(*_aligned(inputs), inputs, model)
 
 
+def _check_order(inputs: list[Pieces]) -> None:
+    """Rows pair up only if all inputs went through the very same shuffles."""
+    firsts = (own.parts[0] for own in inputs)
+    if len({reorderings(part) if isinstance(part, Delayed) else frozenset() for part in firsts}) > 1:
+        raise ValueError(
+            "The inputs come from separate runs of a shuffle, sort or merge, so their rows may be in "
+            "different orders. Pass columns of one Dask frame, as in fit(frame[['a']], frame['y']), "
+            "and not their .values."
+        )
+
+
 def _row_axis(value: Any, x: Any, is_x: bool) -> int:
-    if not hasattr(value, "ndim") or hasattr(type(value), "columns") or value.ndim == 1:
+    dimensions = len(value.shape)
+    if dimensions == 1 or hasattr(type(value), "columns") or (isinstance(value, Columns) and value.tabular):
         return 0
-    if value.ndim == 0:
+    if dimensions == 0:
         raise ValueError("An input is a single number. Pass one value per row.")
-    is_column = value.ndim == 2 and value.shape[1] == 1 and getattr(x, "ndim", 2) <= 2
-    return value.ndim - (2 if is_x or is_column else 1)
+    is_column = dimensions == 2 and value.shape[1] == 1 and len(x.shape) <= 2
+    return dimensions - (2 if is_x or is_column else 1)
 
 
 def _pieces(value: Any, axis: int) -> Pieces:
@@ -66,7 +85,7 @@ def _aligned(inputs: list[Pieces]) -> tuple[list[Any], list[int]]:
         *(own.lengths or [dask.delayed(_length)(part, own.axis) for part in own.parts] for own in inputs)
     )
     edges = [np.cumsum([0, *own]) for own in lengths]
-    for label, own in zip(("y", "weights"), edges[1:], strict=False):
+    for label, own in zip(_LABELS[1:], edges[1:], strict=False):
         if own[-1] != edges[0][-1]:
             raise ValueError(
                 f"x has {edges[0][-1]} rows, but {label} has {own[-1]}. Give each row one value."
@@ -87,10 +106,12 @@ def _length(part: Any, axis: int) -> int:
 
 
 def _rows(part: Any, axis: int, rows: slice) -> Any:
+    if isinstance(part, Columns):
+        return part.cut(axis, rows)
     return getattr(part, "iloc", part)[(*[slice(None)] * axis, rows) if axis else rows]
 
 
-def _fit(chunks: list[Any], first_rows: list[int] | None, inputs: list[Pieces], model: Model) -> Fit:
+def _fit(chunks: list[Any], first_rows: list[int] | None, inputs: list[Pieces], model: Model) -> Estimate:
     total = functools.partial(_partition_totals, model, [own.axis for own in inputs])
     level = [
         dask.delayed(total, name="totals")(index, first_rows and first_rows[index], *chunk)
@@ -100,7 +121,7 @@ def _fit(chunks: list[Any], first_rows: list[int] | None, inputs: list[Pieces], 
         level = [dask.delayed(add_totals)(*level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
     if not level or (totals := level[0].compute()) is None:
         raise ValueError("x and y have no rows. A fit needs at least one.")
-    return totals.fit(model)
+    return totals.estimate(model)
 
 
 def _partition_totals(

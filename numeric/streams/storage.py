@@ -7,12 +7,13 @@ from typing import Any
 
 from flint import fmpq
 
-from numeric.exact.moments import ExactMoments
-from numeric.model import Model, make_model
+from numeric.core.model import Model, make_model
+from numeric.solve.exact.moments import ExactMoments
 from numeric.streams.totals import DTYPES, Totals
 
 MAGIC = b"provenfit-accumulator"
-VERSION = b"1"
+VERSION = b"2"
+READABLE = (b"1", VERSION)  # version 2 only adds names of dtypes
 
 
 def encode(model: Model, totals: Totals | None) -> bytes:
@@ -38,13 +39,13 @@ def decode(content: bytes, source: str) -> tuple[Model, Totals | None]:
     magic, version, checksum, *_ = *header.split(b" ", 2), b"", b""
     if magic != MAGIC:
         raise ValueError(f"{source} is not a saved Accumulator. Pass what Accumulator.save wrote.")
-    if version != VERSION and version.isdigit():
+    if version not in READABLE and version.isdigit():
         raise ValueError(
-            f"{source} has format version {version.decode():.9}, and this release reads {VERSION.decode()}. "
-            "Upgrade provenfit."
+            f"{source} has format version {version.decode():.9}, and this release reads up to "
+            f"{VERSION.decode()}. Upgrade provenfit."
         )
     try:
-        _require(version == VERSION and checksum == _checksum(body), "its checksum does not match")
+        _require(version in READABLE and checksum == _checksum(body), "its checksum does not match")
         document = json.loads(body)
         model = make_model(**document["model"])
         return model, None if document["totals"] is None else _totals(model, **document["totals"])

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import numeric
-from numeric import batches
+from numeric.ladder import batches
+from numeric.ladder.climb import climb
 from tests.numeric.agreement import assert_exact
 
 RANDOM = np.random.default_rng(6)
@@ -38,8 +39,7 @@ def test_leading_dimensions_broadcast(x_batch, y_batch, w_batch, degree, monkeyp
 
 def test_a_shared_x_is_factorised_once(monkeypatch):
     calls = []
-    solve = batches.solve_members
-    monkeypatch.setattr(batches, "solve_members", lambda *given: calls.append(len(given[1])) or solve(*given))
+    monkeypatch.setattr(batches, "climb", lambda source: calls.append(len(source.members)) or climb(source))
     x, y = RANDOM.random((30, 4)), RANDOM.random((100, 30))
     y[7], y[8] = 2 * x[:, 1], 0.25
     for shared in (x, np.broadcast_to(x, (100, 30, 4))):

@@ -96,7 +96,8 @@ def test_times_are_seconds_whatever_holds_them(degree):
     for x in holders:
         fit = numeric.fit(x, Y, degree=degree)
         np.testing.assert_array_equal(fit.params, exact.params)
-        np.testing.assert_allclose(fit.predict(times.astype("M8[us]")), exact.predict(seconds), rtol=1e-14)
+        new = local.dt.as_unit("us") if getattr(x[0], "tzinfo", None) else times.astype("M8[us]")
+        np.testing.assert_allclose(fit.predict(new), exact.predict(seconds), rtol=1e-14)
 
 
 def test_dates():

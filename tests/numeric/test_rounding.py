@@ -9,17 +9,16 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import numeric
-from numeric import ladder
-from numeric.cpu.exact import exact_moments
-from numeric.cpu.exact_batches import sweep_batch
-from numeric.cpu.passes import padded, run_pass
-from numeric.cpu.table import Table
-from numeric.exact.rounded_moments import solve_rounded
-from numeric.exact.solve import solve_rationally
+from numeric.backends.cpu.exact.batches import solve_rows_in_integers
+from numeric.backends.cpu.passes import run_pass
+from numeric.backends.cpu.table import Table
+from numeric.core.model import Model
 from numeric.inputs.data import prepare
-from numeric.layout import STATUS, record_start
-from numeric.model import Model
-from numeric.solution import unpack
+from numeric.ladder.climb import Source
+from numeric.ladder.exact_refinement import refine_exactly
+from numeric.ladder.rows import Rows
+from numeric.results.estimate import Estimate
+from numeric.solve.exact.reference import solve_rationally
 from numeric.testing import awkward_datasets, datasets, make_dataset, powers_of_ten, weights
 from tests.numeric.agreement import assert_exact
 
@@ -97,53 +96,52 @@ def test_members_side_by_side_with_any_options(problem, drop):
         assert_exact(fit, x, ys[member], member, **options)
 
 
-def first_pass(table, members, results):
-    run_pass(table, members, results)
+def first_pass(source):
+    source.first_pass()
 
 
-def refinement(table, members, results):
+def refinement(source):
     """Forced, also where the first pass was enough."""
-    run_pass(table, members, results)
-    run_pass(table, members, results, refining=True)
+    source.evidence = np.zeros((1, source.k**2))  # as for a wide fit
+    source.first_pass()
+    run_pass(source.table, source.members, source.results, source.evidence, refining=True)
 
 
-def sweep(table, members, results):
-    results[:, record_start(table.k, True, 0) + STATUS] = np.nan
-    sweep_batch(table, members, results)
+def integers(source):
+    Source.first_pass(source)
+    solve_rows_in_integers(source.table, source.members, source.results)
 
 
-def aliases(table, members, results):
-    refinement(table, members, results)
-    ladder.settle_aliases(table, members, results)
+def aliases(source):
+    refinement(source)
+    source.confirm_suspects()
 
 
-def rationals(table, members, results):
-    results[0], _ = solve_rationally(exact_moments(table, members[0]), table.model, table.roundoffs())
+def rationals(source):
+    result, _ = solve_rationally(source.exact_moments(0), source.model, source.table.tolerances)
+    source.results = result[None]
 
 
-def exact_refinement(table, members, results):
-    result = solve_rounded(exact_moments(table, members[0]), table.model, table.roundoffs())
-    results[0] = np.nan if result is None else result
+def exact_refinement(source):
+    result = refine_exactly(source.exact_moments(0), source.model, source.table.tolerances)
+    source.results = np.full(source.size, np.nan) if result is None else result[None]
 
 
 def decides(rung, x, y, options):
     """Run one rung alone. If it claims to have decided, it must be right."""
     model = Model(**{name: value for name, value in options.items() if name != "weights"})
     table = Table(prepare(x, y, options.get("weights")), model)
-    results = np.zeros((padded(1), record_start(table.k, True, 1)))
-    rung(table, table.members(), results)
-    if len(ladder.undecided(table, results)):
+    rung(source := Rows(table, table.members()))
+    if len(source.undecided()):
         return False
-    start = record_start(table.k, True, 0)
-    solution = unpack(results[0, :start], results[0, start:], table.k, model.degree, {})
-    assert_exact(numeric.Fit(solution, model), x, y, **options)
+    assert_exact(numeric.Fit(Estimate(source.solution(()), model, source.design)), x, y, **options)
     return True
 
 
-@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, sweep, exact_refinement, rationals])
+@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, integers, exact_refinement, rationals])
 @given(data=st.data())
 def test_each_rung_alone_is_right_or_undecided(rung, data):
-    x, y, options = data.draw(problems(plain=rung in (refinement, aliases, sweep)))
+    x, y, options = data.draw(problems(plain=rung in (refinement, aliases, integers)))
     if rung is exact_refinement:
         options.pop("degree", None)
     decided = decides(rung, x, y, options)
@@ -171,7 +169,7 @@ def ordinary(kind):
         (refinement, ["double", "perfect"]),
         (aliases, ["aliased"]),
         (exact_refinement, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased"]),
-        (sweep, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),
+        (integers, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),
     ],
 )
 def test_each_rung_decides_what_it_is_for(rung, kinds):

@@ -4,12 +4,7 @@ import numpy as np
 import pytest
 
 import numeric
-from numeric.cpu.exact import exact_moments
-from numeric.cpu.table import Table
-from numeric.exact import projections
-from numeric.inputs.data import prepare
-from numeric.ladder import solve_moments
-from numeric.model import Model
+from numeric.solve.exact import projections
 from numeric.testing import make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -47,10 +42,7 @@ def test_from_rows_and_from_exact_moments(kind):
     x, y = wide(kind)
     exact = assert_exact(numeric.fit(x, y), x, y)
     np.testing.assert_array_equal(numeric.fit(x, y, statistics=False).params, exact.params)
-    table = Table(prepare(x, y), Model())
-    fit = numeric.Fit(
-        solve_moments(exact_moments(table, table.members()[0]), Model(), table.roundoffs()), Model()
-    )
+    fit = numeric.Accumulator().update(x, y).fit()
     np.testing.assert_array_equal(fit.params, exact.params)
     np.testing.assert_allclose(fit.stderr, exact.stderr, rtol=1e-10)
 
@@ -63,7 +55,7 @@ def test_ordinary_wide_data_needs_no_rational_solve(kind, monkeypatch):
 
 
 def test_long_floats_that_are_too_short_are_noticed(monkeypatch):
-    monkeypatch.setattr("numeric.exact.long_floats.PRECISION", 70)
+    monkeypatch.setattr("numeric.solve.exact.long_floats.PRECISION", 70)
     x, y = wide("collinear")
     assert_exact(numeric.fit(x, y), x, y)
 

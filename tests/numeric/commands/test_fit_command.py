@@ -76,8 +76,8 @@ ZONED = pl.Series(NANOSECONDS).cast(pl.Datetime("ns", "Europe/Berlin"))
 )
 def test_each_column_keeps_its_dtype_and_its_gaps(run, monkeypatch, column, exact, gap, streamed):
     if streamed:
-        monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 20)
-        monkeypatch.setattr("numeric.files.parquet.CHUNK_ROWS", 2)
+        monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", 20)
+        monkeypatch.setattr("numeric.inputs.files.parquet.CHUNK_ROWS", 2)
         monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 2)
     table = pl.DataFrame({"x": column[[0, 1, None, 2, 3]], "y": [2.5, 4, 1, 6.5, 9]})
     table.write_parquet("data") if gap is None else table.write_csv("data", null_value=gap)
@@ -113,8 +113,8 @@ def test_standard_input_dates_and_json(run, monkeypatch):
 @pytest.mark.parametrize("groups", [0, 3, 14])
 def test_streamed_or_whole_each_group_is_exact(run, monkeypatch, suffix, streamed, groups):
     if streamed:
-        monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 4000)
-        monkeypatch.setattr("numeric.files.parquet.CHUNK_ROWS", 50)
+        monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", 4000)
+        monkeypatch.setattr("numeric.inputs.files.parquet.CHUNK_ROWS", 50)
         monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 100)
         monkeypatch.setattr("numeric.commands.fit.LARGE_BATCH_CELLS", 100)
     x, y = make_dataset(140, 2, offset=1e6)
@@ -143,7 +143,7 @@ def test_a_group_of_no_weight_spoils_nothing(run):
 
 
 def test_a_streamed_column_may_turn_from_integers_to_decimals(run, monkeypatch):
-    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", 20)
     monkeypatch.setattr("numeric.commands.fit.BATCH_CELLS", 4)
     x, y = [*range(20), 0.1], [*range(21, 0, -1)]
     Path("a.csv").write_text(

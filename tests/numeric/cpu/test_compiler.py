@@ -7,7 +7,7 @@ import sys
 import pytest
 from numba.core import caching
 
-from numeric.cpu import compiler
+from numeric.backends.cpu import compiler
 
 
 def double(value):
@@ -29,7 +29,7 @@ def test_a_change_to_any_source_outdates_the_cache(monkeypatch, tmp_path):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     hits = []
     for fingerprint in (b"old", b"old", b"new"):
-        monkeypatch.setattr(compiler, "_fingerprint", lambda folder, value=fingerprint: value)
+        monkeypatch.setattr(compiler, "_fingerprint", lambda value=fingerprint: value)
         kernel = compiler.kernel(double)
         kernel(2)
         hits.append(bool(kernel.stats.cache_hits))

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numeric.cpu.passes import member_moments
-from numeric.cpu.table import Table
+from numeric.backends.cpu.passes import member_moments
+from numeric.backends.cpu.table import Table
+from numeric.core.layout import ROW_EXTRAS, SHIFT, SPREAD
+from numeric.core.model import Model
 from numeric.generated import steps
 from numeric.inputs.data import prepare
-from numeric.layout import ROW_EXTRAS, SHIFT, SPREAD
-from numeric.model import Model
 from numeric.testing import datasets
 
 U = Fraction(1, 2**53)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from numba.core.compiler_lock import global_compiler_lock
 
 import numeric
-from numeric.cpu import compiler, passes, threads
-from numeric.exact.long_floats import long_floats
+from numeric.backends.cpu import compiler, passes, threads
+from numeric.solve.exact.long_floats import long_floats
 from numeric.testing import awkward_datasets, datasets, make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -96,7 +96,7 @@ def test_a_later_process_reuses_the_kernels_and_imports_no_torch():
     numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
     script = """
 import sys, numeric
-from numeric.cpu.passes import solve_singly, sum_moments
+from numeric.backends.cpu.passes import solve_singly, sum_moments
 numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
 assert not sum_moments.stats.cache_misses and not solve_singly.stats.cache_misses
 assert not {"torch", "sympy"} & set(sys.modules)

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from numeric.commands.fit_report import notes
-from numeric.files.formats import open_source
-from numeric.files.source import Request
-from numeric.files.table import GROUP, Table
+from numeric.inputs.files.formats import open_source
+from numeric.inputs.files.source import Request
+from numeric.inputs.files.table import GROUP, Table
 
 
 @pytest.fixture
@@ -30,4 +30,4 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 40)
+    monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", 40)

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from numeric.files.source import FileError
+from numeric.inputs.files.source import FileError
 
 
 def workbook(path, **sheets):

@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 import pytest
 
-from numeric.files.source import FileError
+from numeric.inputs.files.source import FileError
 
 CLEAN = {"x": [4, 5, 7], "y": [2.5, 4, 6.5]}
 FRAME = pd.DataFrame(CLEAN)
@@ -127,7 +127,7 @@ def test_a_word_at_the_end_excuses_no_shifted_row(read, row):
     ],
 )
 def test_what_follows_a_table_is_refused_with_the_rows_to_ask_for(read, monkeypatch, below, blocks):
-    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", blocks)
+    monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", blocks)
     text = ",x,y\n202401,4,2.5\n\n# checked\n202402,5,4\n202403,7,6.5\n" + below
     with pytest.raises(FileError, match=r"--rows 3$"):
         read(text, drop=True)

@@ -3,7 +3,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from numeric.files.source import FileError
+from numeric.inputs.files.source import FileError
 
 
 def table(x, y=None, separator="\t"):

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from numeric.files.source import FileError
+from numeric.inputs.files.source import FileError
 
 CLEAN = {"x": [1, 2, 3], "y": [2.5, -4.0, 7.25]}
 SAVED_AS = {
@@ -43,7 +43,7 @@ def test_every_way_of_saving_gives_the_same_rows(read, style):
 
 @pytest.mark.parametrize("style", SAVED_AS)
 def test_block_boundaries_change_nothing(read, style, monkeypatch):
-    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", 22)
+    monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", 22)
     assert read(SAVED_AS[style], drop=style == "markdown").columns == CLEAN
 
 
@@ -132,7 +132,7 @@ def test_a_firm_called_total_is_data(read):
 
 @pytest.mark.parametrize("size", range(1, 12))
 def test_line_numbers_hold_wherever_a_block_ends(read, monkeypatch, size):
-    monkeypatch.setattr("numeric.files.text.BLOCK_CHARACTERS", size)
+    monkeypatch.setattr("numeric.inputs.files.text.BLOCK_CHARACTERS", size)
     with pytest.raises(FileError, match="line 11, column 'y'"):
         read('x,y,n\n1,2,a\n\n\n3,4,"b\n\nc"\n\n5,6,d\n\n7,oops,e\n')
 

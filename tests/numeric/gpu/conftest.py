@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 import torch
 
-import numeric.cpu.lanes  # noqa: F401  (it teaches Numba what fma is)
+import numeric.backends.cpu.lanes  # noqa: F401  (it teaches Numba what fma is)
 from numeric.arithmetic import fma
-from numeric.gpu import guard
-from numeric.gpu.sources import PLAIN_ACCESS
-from numeric.tensors.device import ladder, table
+from numeric.backends.torch import table
+from numeric.backends.triton import guard
+from numeric.backends.triton.sources import PLAIN_ACCESS
+from numeric.ladder import device as ladder
 
 
 def use_fma(monkeypatch, interpreter, function):
@@ -23,7 +24,7 @@ def use_fma(monkeypatch, interpreter, function):
 def unfused_interpreter(monkeypatch):
     """CPU tensors go to the Triton kernels, in Triton's interpreter, with an fma that rounds twice."""
     interpreter = pytest.importorskip("triton.runtime.interpreter")
-    from numeric.gpu import kernels
+    from numeric.backends.triton import kernels
 
     def launch(source, lanes, *arguments):
         scope = kernels.define(

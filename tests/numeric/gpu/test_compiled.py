@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from numeric.tensors.device.moments import choose_shifts, lay_out
+from numeric.backends.torch.gram import choose_shifts, lay_out
 from tests.numeric.tensors.support import normal, tables
 
 triton = pytest.importorskip("triton")
-kernels = pytest.importorskip("numeric.gpu.kernels")
+kernels = pytest.importorskip("numeric.backends.triton.kernels")
 
 
 @pytest.fixture

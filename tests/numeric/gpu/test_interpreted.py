@@ -5,13 +5,13 @@ import pytest
 import torch
 
 import numeric
-from numeric.gpu import guard
-from numeric.tensors.device import ladder
+from numeric.backends.triton import guard
+from numeric.ladder import device as ladder
 from numeric.testing import exact_fit
 from tests.numeric.agreement import assert_exact
 from tests.numeric.tensors.support import FEATURES, assert_same_as_cpu, assert_within_bounds, normal
 
-pytestmark = pytest.mark.filterwarnings("error::numeric.gpu.guard.KernelWarning")
+pytestmark = pytest.mark.filterwarnings("error::numeric.backends.triton.guard.KernelWarning")
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def kernels_alone(interpreter, monkeypatch):
     """Neither the self-check nor a later rung can hide a fault."""
     monkeypatch.setattr(guard, "_checked", lambda kernel, *_: kernel)
     monkeypatch.setattr(
-        ladder, "_solve_exactly", lambda *_: pytest.fail("the kernels left a member undecided")
+        ladder.DeviceRows, "put", lambda *_: pytest.fail("the kernels left a member undecided")
     )
 
 
@@ -31,7 +31,7 @@ def test_the_kernels_round_correctly(kernels_alone, name):
 
 @pytest.mark.parametrize("name", ["timestamps", "cubic"])
 def test_moments_keep_their_bounds(kernels_alone, name):
-    from numeric.gpu.kernels import sum_rows
+    from numeric.backends.triton.kernels import sum_rows
 
     assert_within_bounds(sum_rows, *FEATURES[name](2000))
 
@@ -62,7 +62,7 @@ def test_the_self_check_catches_an_fma_that_is_not_fused(unfused_interpreter):
 
 
 def test_a_kernel_that_cannot_run_is_passed_over(unfused_interpreter, monkeypatch):
-    monkeypatch.setattr("numeric.gpu.kernels.launch", lambda *_: 1 / 0)
+    monkeypatch.setattr("numeric.backends.triton.kernels.launch", lambda *_: 1 / 0)
     x, y = normal(30), normal(30)
     with pytest.warns(guard.KernelWarning, match="could not run"):
         assert_exact(numeric.fit(x, y), x, y)

@@ -76,7 +76,7 @@ def test_mixed_dtypes_follow_the_aliasing_rule_of_their_concatenation(first, sec
 def test_times_may_change_their_unit_but_not_become_numbers():
     days, fine = np.array([0, 3, 4], "M8[D]"), np.array([10**18 + 1, 10**18 + 7], "M8[ns]")
     accumulator = Accumulator().update(days, Y[:3]).update(fine, Y[3:5])
-    with pytest.raises(TypeError, match="times in some rows"):
+    with pytest.raises(TypeError, match="holds numbers, but the fit was made with times"):
         accumulator.update([1.0], [2.0])
     assert_same(accumulator, exact_fit(np.concatenate([days, fine]), Y[:5]))
 
@@ -86,7 +86,7 @@ def test_frames_are_matched_by_name():
     accumulator = Accumulator().update(x[:9], y[:9]).update(x[9:][["b", "a"]], y[9:][["v", "u"]])
     assert_same(accumulator, numeric.fit(x, y))
     assert accumulator.fit().names == ["intercept", "a", "b"] and accumulator.n.tolist() == [30, 30]
-    with pytest.raises(ValueError, match="had the columns"):
+    with pytest.raises(ValueError, match="lacks the column 'a'"):
         accumulator.update(x.rename(columns={"a": "c"}), y)
 
 
@@ -169,7 +169,7 @@ def test_version_1_stays_readable(tmp_path):
         (signed(VERSION_1).replace(b"11/2", b"13/2"), "damaged"),
         (signed(VERSION_1.replace(b', "5/1"', b"")), "damaged"),
         (signed(VERSION_1.replace(b"11/2", b"11/0")), "damaged"),
-        (signed(VERSION_1, b"2"), "Upgrade"),
+        (signed(VERSION_1, b"3"), "Upgrade"),
     ],
     ids=range(8),
 )

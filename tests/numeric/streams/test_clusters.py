@@ -53,6 +53,44 @@ def test_frames(arguments):
     )
 
 
+REORDERINGS = {
+    "shuffle": lambda frame: frame.shuffle("w"),
+    "sort": lambda frame: frame.sort_values("w"),
+    "index": lambda frame: frame.assign(key=frame["w"]).set_index("key"),
+    "merge": lambda frame: frame.merge(dd.from_pandas(pd.DataFrame({"w": range(3), "z": 0}), 3), on="w"),
+    "broadcast": lambda frame: frame.merge(dd.from_pandas(pd.DataFrame({"w": range(3)}), 2), broadcast=True),
+}
+
+
+def assert_paired_or_refused(moved):
+    expected, together = exact_fit(X, Y).params, moved[["a", "b", "y"]].values
+    np.testing.assert_array_equal(numeric.fit(moved[["a", "b"]], moved["y"]).params, expected)
+    np.testing.assert_array_equal(numeric.fit(together[:, :2], together[:, 2]).params, expected)
+    for x, y in [
+        (moved[["a", "b"]].values, moved["y"].values),
+        (moved[["a"]].to_dask_array(lengths=True) + 1, moved["y"].to_dask_array(lengths=True)),
+        (moved[["a", "b"]], Y),
+    ]:
+        with pytest.raises(ValueError, match="columns of one Dask frame"):
+            numeric.fit(x, y)
+    with pytest.raises(ValueError, match="no fixed order"):
+        numeric.fit(X, Y).residuals(moved[["a", "b"]].values, moved["y"].values)
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+@pytest.mark.parametrize("name", REORDERINGS)
+def test_reordered_rows_are_paired_or_refused(name, method):
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        assert_paired_or_refused(REORDERINGS[name](dd.from_pandas(FRAME, npartitions=5)))
+
+
+def test_arrays_may_be_reordered_alike():
+    order = np.random.default_rng(0).permutation(200)
+    fit = numeric.fit(da.from_array(X, 50)[order], da.from_array(Y, 30)[order])
+    np.testing.assert_array_equal(fit.params, exact_fit(X, Y).params)
+    np.testing.assert_array_equal(fit.predict(da.from_array(X, 50)), fit.predict(X))
+
+
 def test_a_batch_of_responses():
     y = np.stack([Y, Y**2])
     np.testing.assert_array_equal(numeric.fit(X, da.from_array(y, (1, 30))).params, numeric.fit(X, y).params)
@@ -89,6 +127,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bits(tmp_path):
         Client(cluster),
     ):
         fit = numeric.fit(da.from_array(X, 10), y)
+        for name in ("sort", "merge"):  # a cluster shuffles in a way of its own
+            assert_paired_or_refused(REORDERINGS[name](dd.from_pandas(FRAME, npartitions=5)))
     assert (tmp_path / "died").exists() and fit.n == 200
     np.testing.assert_array_equal(fit.params, exact_fit(X, Y).params)
     np.testing.assert_array_equal(fit.stderr, expected.stderr)

@@ -3,8 +3,8 @@ import warnings
 import pytest
 import torch
 
-from numeric.gpu.guard import KernelWarning
-from numeric.tensors.device import table
+from numeric.backends.torch import table
+from numeric.backends.triton.guard import KernelWarning
 
 
 @pytest.fixture(autouse=True)

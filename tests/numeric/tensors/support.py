@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 import torch
 
-from numeric.cpu.exact import exact_moments
-from numeric.cpu.table import Table
+from numeric.backends.cpu.exact.sums import exact_moments
+from numeric.backends.cpu.table import Table
+from numeric.backends.torch import table
+from numeric.backends.torch.gram import choose_shifts, lay_out
+from numeric.backends.torch.operands import describe
+from numeric.backends.torch.table import DeviceTable
+from numeric.core.layout import SPREAD, moment_row
+from numeric.core.model import make_model
 from numeric.inputs.data import prepare
-from numeric.layout import SPREAD, moment_row
-from numeric.model import make_model
-from numeric.solver import STEP_ERROR
-from numeric.tensors.device import table
-from numeric.tensors.device.moments import choose_shifts, lay_out
-from numeric.tensors.device.table import DeviceTable
-from numeric.tensors.operands import describe
+from numeric.solve.bounds import STEP_ERROR
 from tests.numeric.agreement import TINY
 
 

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import numeric
-from numeric.cpu.exact import exact_moments
-from numeric.gpu import guard
-from numeric.tensors.device import ladder, ranges, table
-from numeric.tensors.device.exact import batch_moments
-from numeric.tensors.device.moments import sum_rows
-from numeric.tensors.device.result import DeviceFit
+from numeric.backends.cpu.exact.sums import exact_moments
+from numeric.backends.torch import table
+from numeric.backends.torch.exact import batch_moments
+from numeric.backends.torch.gram import sum_rows
+from numeric.backends.triton import guard
+from numeric.ladder import device as ladder
 from numeric.testing import awkward_datasets, datasets, exact_fit
 from tests.numeric.tensors.support import (
     FEATURES,
@@ -50,7 +50,7 @@ def test_each_feature_gives_the_cpus_bits(device, departures, monkeypatch, name,
     monkeypatch.setattr(ladder, "MANY_MEMBERS", many)
     x, y, options = FEATURES[name](2500)
     found, expected = assert_same_as_cpu(device, numeric.fit, x, y, **options)
-    assert isinstance(found, DeviceFit) and not departures
+    assert torch.is_tensor(found._estimate.stored.params) and not departures
     np.testing.assert_allclose(call_on(device, found.residuals, x, y).cpu(), expected.residuals(x, y), 1e-15)
 
 
@@ -140,18 +140,16 @@ def test_an_empty_member_and_extreme_values_predict_as_on_the_cpu(device):
 
 @pytest.mark.parametrize("window", [5, 300, None])
 @pytest.mark.parametrize("name", ["timestamps", "weights", "gaps", "batch"])
-def test_rolling(device, monkeypatch, name, window):
-    solved, solve = [], ladder.as_solution
-    monkeypatch.setattr(ladder, "as_solution", lambda *arguments: solved.append(1) or solve(*arguments))
+def test_rolling(device, name, window):
     x, y, options = FEATURES[name](700)
-    assert_same_as_cpu(device, numeric.rolling, x, y, window, min_rows=4, **options)
-    assert solved
+    found, _ = assert_same_as_cpu(device, numeric.rolling, x, y, window, min_rows=4, **options)
+    assert torch.is_tensor(found._estimate.stored.params)
 
 
 def test_many_undecided_long_windows_are_left_to_the_cpu(device):
     x = torch.arange(3000.0)
-    assert ranges.solve_windows(tables(x, 2 * x, {}, device)[0], 1000, 2) is None
-    assert_same_as_cpu(device, numeric.rolling, x, 2 * x, 1000)
+    found, _ = assert_same_as_cpu(device, numeric.rolling, x, 2 * x, 1000)
+    assert isinstance(found._estimate.stored.params, np.ndarray)
 
 
 @pytest.mark.parametrize("name", ["timestamps", "cubic", "gaps", "batch"])

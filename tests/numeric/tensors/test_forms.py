@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
 import numeric
 from numeric.generated import FORMS
@@ -63,3 +65,46 @@ def test_matrix_forms_take_every_option(form):
 def test_what_a_form_cannot_do_is_named(form, x, options, words):
     with pytest.raises(ValueError, match=words):
         numeric.fit(x, normal(6).to(x.dtype), form=form, **options)
+
+
+def test_a_form_runs_alone(monkeypatch):
+    monkeypatch.setattr("numeric.ladder.climb.Source.__init__", None)  # no exact fit can start
+    x = normal(20)
+    assert numeric.fit(x, 2 * x, form="qr").coef == pytest.approx(2)
+
+
+class Float32Device(TorchDispatchMode):
+    """Makes the meta device compute, and refuse float64 as Apple's MPS does."""
+
+    class Values(torch.Tensor):
+        __torch_function__ = torch._C._disabled_torch_function_impl
+        __torch_dispatch__ = classmethod(lambda *_: NotImplemented)
+
+        def __new__(cls, held):
+            if held.dtype == torch.float64:
+                raise TypeError("this device has no float64")
+            made = cls._make_wrapper_subclass(cls, held.shape, held.stride(), dtype=held.dtype, device="meta")
+            made.held = held
+            return made
+
+        def numpy(self, force=False):
+            return self.held.numpy(force=force)
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        options = dict(options or {})
+        there = options["device"].type == "meta" if options.get("device") else self.Values in types
+        if options.get("device"):
+            options["device"] = torch.device("cpu")
+        result = function(*tree_map_only(self.Values, lambda own: own.held, arguments), **options)
+        return tree_map_only(torch.Tensor, self.Values, result) if there else result
+
+
+@pytest.mark.parametrize("y", [np.arange(6.0) ** 2, [0, 1, 4, 9, 16, 25], np.arange(6, dtype="f4") ** 2])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32])
+def test_a_device_without_float64(monkeypatch, dtype, y):
+    monkeypatch.setattr("numeric.backends.torch.operands._with_float64", lambda _: torch.device("cpu"))
+    x = torch.arange(6, dtype=dtype)
+    expected = numeric.fit(x, y, form="covariance").params
+    with Float32Device():
+        found = numeric.fit(x.to("meta"), y, form="covariance").params
+    assert torch.equal(found, expected)

@@ -5,7 +5,7 @@ from hypothesis import given
 from torch.autograd import gradcheck, gradgradcheck
 
 import numeric
-from numeric.tensors.lstsq import operator
+from numeric.api.lstsq import operator
 from numeric.testing import awkward_datasets, exact_fit
 from tests.numeric.cases import CASES
 from tests.numeric.tensors.support import normal

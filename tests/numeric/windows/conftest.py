@@ -25,7 +25,7 @@ def assert_member():
         assert (batch.n[index], batch.rank[index]) == (exact.n, exact.rank)
         if exact.n:
             np.testing.assert_array_equal(batch.params[index], numeric.fit(x[rows], y[rows], **own).params)
-        for name in ("rss", "r2", "stderr") if batch.model.statistics else ():
+        for name in ("rss", "r2", "stderr") if hasattr(batch, "rss") else ():
             np.testing.assert_allclose(
                 getattr(batch, name)[index], getattr(exact, name), 1e-10, 1e-310, err_msg=name
             )

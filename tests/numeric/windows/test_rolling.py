@@ -94,6 +94,7 @@ def test_short_windows_are_all_nan_and_raise_no_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         fixed, expanding = (numeric.rolling(x, y, window, missing="drop") for window in (4, None))
+    with pytest.warns(UserWarning, match="No window has"):
         assert np.isnan(numeric.rolling(x, y, 10**30, missing="drop").params).all()
     assert fixed.n.tolist() == [0, 0, 0, 4, 4, 0, 0, 0, 0]
     assert expanding.n.tolist() == [0, 0, 3, 4, 5, 5, 6, 7, 8]

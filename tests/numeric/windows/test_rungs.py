@@ -5,17 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numeric.cpu.exact import exact_moments
-from numeric.cpu.table import Table
-from numeric.exact.solve import solve_exactly
+from numeric.backends.cpu.exact.sums import exact_moments
+from numeric.backends.cpu.table import Table
+from numeric.backends.cpu.windows.outputs import Outputs
+from numeric.core.layout import EXACT
+from numeric.core.model import Model
 from numeric.inputs.data import prepare
-from numeric.layout import EXACT
-from numeric.model import Model
-from numeric.result import Fit
+from numeric.ladder import windows as ladder
+from numeric.ladder.windows import Windows
+from numeric.results.estimate import Estimate
+from numeric.results.fit import Fit
+from numeric.solve.exact.reference import solve_rationally
 from numeric.testing import awkward_datasets, datasets, make_dataset
-from numeric.windows.cpu import ladder
-from numeric.windows.cpu.outputs import Outputs
-from numeric.windows.cpu.tiling import Tiling
 
 WALKS = 10**4 + np.random.default_rng(0).integers(-2, 3, (2, 300)).cumsum(axis=1)
 
@@ -25,33 +26,37 @@ def table_of(x, y, **model):
 
 
 def swept(table, window, unrolled=None, refined=False):
-    outputs, tiling = Outputs(table), Tiling(table, window, 1)
-    tiling.unrolled = tiling.unrolled if unrolled is None else unrolled
-    assert tiling.sweep(outputs)
+    source = Windows(table, window, 1)
+    source.tiling.unrolled = source.tiling.unrolled if unrolled is None else unrolled
+    source.first_pass()
     if refined:
-        tiling.refine(outputs)
-    return outputs
+        source.second_pass()
+    return source.outputs
 
 
 def alone(rung, table, window):
-    outputs = swept(table, window)  # which counts the rows
-    outputs.states[:] = EXACT
-    for values in outputs.fields.values():
+    source = Windows(table, window, 1)
+    source.first_pass()  # which counts the rows
+    source.outputs.states[:] = EXACT
+    for values in source.outputs.fields.values():
         values[:] = -1
-    rung(table, window, outputs)
-    return outputs
+    rung(source)
+    return source.outputs
 
 
 def assert_exact_where_decided(table, window, outputs, step=1):
     windows = np.flatnonzero(outputs.states == 0)[::step]
     expected = Outputs(table)
     for last, member in zip(windows, table.ranges((windows + 1 - window).clip(0), windows + 1), strict=True):
-        result, _ = solve_exactly(exact_moments(table, member), table.model, table.roundoffs())
+        result, _ = solve_rationally(exact_moments(table, member), table.model, table.tolerances)
         expected.put(last[None], result[None], {})
     for own in (outputs, expected):
         own.tallies = own.tallies[:, windows]
-        own.shape, own.fields = windows.shape, {name: values[windows] for name, values in own.fields.items()}
-    ours, exact = (Fit(own.solution(), table.model) for own in (outputs, expected))
+        own.fields = {name: values[windows] for name, values in own.fields.items()}
+    ours, exact = (
+        Fit(Estimate(own.solution(windows.shape), table.model, table.data.design))
+        for own in (outputs, expected)
+    )
     for name in ("params", "n", "rank"):
         np.testing.assert_array_equal(getattr(ours, name), getattr(exact, name), err_msg=name)
     for name in ("rss", "r2", "stderr") if table.model.statistics else ():
@@ -76,7 +81,7 @@ def test_the_unrolled_sweep(dataset, window, statistics, refined):
 @given(awkward_datasets(rows=24, predictors=1), st.integers(1, 24), st.booleans())
 def test_whole_number_lines(dataset, window, statistics):
     table = table_of(*dataset, statistics=statistics)
-    assert_exact_where_decided(table, window, alone(ladder.settle_lines, table, window))
+    assert_exact_where_decided(table, window, alone(Windows.solve_in_integers, table, window))
 
 
 @pytest.mark.parametrize("window", [3, 4, 5])
@@ -85,16 +90,16 @@ def test_whole_number_lines(dataset, window, statistics):
 )
 def test_whole_number_lines_settle_all_ties_and_zeros_of_prices(x, window):
     table = table_of(x, WALKS[0] / 100)
-    assert len(swept(table, window).open_windows()) > 5
-    outputs = alone(ladder.settle_lines, table, window)
+    assert np.count_nonzero(swept(table, window).states) > 5
+    outputs = alone(Windows.solve_in_integers, table, window)
     assert not outputs.states.any()
     assert_exact_where_decided(table, window, outputs)
 
 
 def test_whole_number_lines_count_times_in_seconds():
     table = table_of((np.arange(300) * 10**9 + 17 * 10**17 + 1).astype("M8[ns]"), WALKS[0] / 100)
-    outputs = alone(ladder.settle_lines, table, 5)
-    assert len(outputs.open_windows()) < 30
+    outputs = alone(Windows.solve_in_integers, table, 5)
+    assert np.count_nonzero(outputs.states) < 30
     assert_exact_where_decided(table, 5, outputs)
 
 
@@ -103,9 +108,9 @@ def test_whole_number_lines_count_times_in_seconds():
 def test_refinement_settles_perfect_fits(window, factors):
     x, _ = make_dataset(1500, len(factors))
     table = table_of(x, x @ factors)
-    assert len(swept(table, window).open_windows()) > 1400
+    assert np.count_nonzero(swept(table, window).states) > 1400
     outputs = swept(table, window, refined=True)
-    assert len(outputs.open_windows()) < 30
+    assert np.count_nonzero(outputs.states) < 30
     assert_exact_where_decided(table, window, outputs, 23)
 
 
@@ -118,7 +123,7 @@ def test_refinement_does_not_lend_a_slope_to_a_flat_window():
 
 @pytest.mark.parametrize("window", [7, 600])
 @pytest.mark.parametrize(
-    "rung", [swept, lambda *given: alone(ladder.settle_lines, *given)], ids=["sweep", "lines"]
+    "rung", [swept, lambda *given: alone(Windows.solve_in_integers, *given)], ids=["sweep", "lines"]
 )
 def test_a_spike_holds_up_only_the_windows_that_contain_it(rung, window):
     x, y = 1.7e9 + np.arange(2000.0), 100 + make_dataset(2000).y
@@ -138,9 +143,9 @@ def test_a_late_start_still_finds_a_shift(window):
 def test_running_sums(monkeypatch, model):
     for limit in ("LONG_COMPILED", "LONG_RATIONAL"):
         monkeypatch.setattr(ladder, limit, 0)
-    monkeypatch.setattr(ladder, "solve_members", None)
+    monkeypatch.setattr(ladder, "Rows", None)
     x, y = make_dataset(60, 2)
     table = table_of(x[:, [0, 1, 0]], y, **model)
-    outputs = alone(ladder.settle_rest, table, 25)
+    outputs = alone(Windows.hand_over, table, 25)
     assert not outputs.states.any()
     assert_exact_where_decided(table, 25, outputs)

@@ -1,0 +1,1 @@
+"""Exact moments, and an exact solve of many small fits, compiled."""

@@ -1,0 +1,224 @@
+"""The exact solve for many small members, compiled: Gauss-Jordan elimination without fractions.
+
+Every entry is kept as the true entry times the determinant of the columns eliminated so far, which makes it
+a binary fraction. Afterwards a response's row holds its parameters and its RSS, and the block of x holds
+minus the inverse Gram matrix. What floats cannot then settle is left to the rational solver.
+"""
+
+from typing import Any, NamedTuple
+
+from numeric.arithmetic import sqrt
+from numeric.backends.cpu.compiler import kernel, routine
+from numeric.backends.cpu.exact.long_numbers import (
+    FIRST,
+    LENGTH,
+    assign,
+    copy,
+    cross,
+    divide,
+    normalise,
+    ratio,
+)
+from numeric.backends.cpu.memory import address, allocate, doubles, integers, release
+from numeric.backends.cpu.solving import allowance, rounds_to_high
+from numeric.core.layout import COUNT, DECIDED, EXACT, RANK, RESULT_HEADER, SUSPECT, record_places
+from numeric.solve.bounds import NAN
+
+# The long numbers that precede the moments in the workspace. The last three hold nothing for long.
+ZERO, ONE, UNIT_SQUARED, DETERMINANT, FIRST_DETERMINANT, TEMPORARY, SPARE, SPARE_TOO = range(8)
+WORKSPACE_HEADER = 8
+
+
+class Workspace(NamedTuple):
+    start: int  # the address of the first long number
+    size: int  # of each, in bytes
+    k: int
+    tolerance: Any  # this and the next two hold a float for each slot before k
+    square: Any  # of the column as given
+    kept: Any  # 1 or 0
+
+
+@routine
+def _number(space: Workspace, index: int) -> Any:
+    return integers(space.start + index * space.size)
+
+
+@routine
+def _entry(space: Workspace, a: int, b: int) -> Any:
+    k = space.k
+    return _number(space, WORKSPACE_HEADER + max(a, b) * (k + 2) + min(a, b, k))
+
+
+@routine
+def _first_square(space: Workspace, slot: int) -> Any:
+    """A slot's square before any predictor is eliminated: for a response, its total sum of squares."""
+    return _number(space, WORKSPACE_HEADER + slot * (space.k + 2) + space.k + 1)
+
+
+@routine
+def _load(space: Workspace, slots: int, bins: Any, digits: Any, scales: Any) -> None:
+    k, zero, spare, spare_too = (
+        space.k,
+        _number(space, ZERO),
+        _number(space, SPARE),
+        _number(space, SPARE_TOO),
+    )
+    place = 0
+    for r in range(slots):
+        for column in range(min(r, k) + 1):
+            c = r if column == k else column
+            entry, length = _entry(space, r, c), digits[len(digits) - slots + r] + digits[c]
+            for index in range(length):
+                entry[FIRST + index] = bins[place + index]
+            normalise(entry, 0, length)
+            place += length
+            assign(spare, scales[len(digits) - slots + r], 0.0)
+            cross(spare_too, entry, spare, zero, zero)
+            assign(spare, scales[c], 0.0)
+            cross(entry, spare_too, spare, zero, zero)
+        copy(_first_square(space, r), _entry(space, r, r), 1)
+
+
+@routine
+def _eliminate(space: Workspace, slots: int, slot: int) -> None:
+    k, determinant, temporary = space.k, _number(space, DETERMINANT), _number(space, TEMPORARY)
+    pivot = _entry(space, slot, slot)
+    for r in range(slots):
+        for column in range(min(r, k) + 1):
+            c = r if column == k else column
+            if r != slot and c != slot:
+                entry = _entry(space, r, c)
+                cross(temporary, pivot, entry, _entry(space, r, slot), _entry(space, c, slot))
+                divide(entry, temporary, determinant)
+    copy(temporary, pivot, 1)
+    copy(pivot, determinant, -1)
+    copy(determinant, temporary, 1)
+
+
+@routine
+def _rounded(space: Workspace, numerator: Any) -> tuple[float, float]:
+    """The numerator over the determinant, with its high part correctly rounded or NaN."""
+    determinant, spare, difference = (
+        _number(space, DETERMINANT),
+        _number(space, SPARE),
+        _number(space, TEMPORARY),
+    )
+    high, low = ratio(numerator, determinant)
+    if rounds_to_high((high, low), abs(high) * 2.0**-96) or high != high:
+        return high, low
+    # Then it is next to a tie, and `low` next to a power of two. Cut to one bit, it names the tie.
+    half = low * 2.0**52 + low - low * 2.0**52
+    assign(spare, high, half)
+    cross(difference, numerator, _number(space, ONE), spare, determinant)
+    tie = high + half
+    return tie if difference[LENGTH] == 0 else NAN, high - tie + half
+
+
+@routine
+def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, statistics: bool) -> bool:
+    """Eliminate each column that is not aliased. Return False if floats cannot tell for one of them."""
+    k, determinant, unit = (
+        space.k,
+        _number(space, DETERMINANT),
+        ratio(_number(space, UNIT_SQUARED), _number(space, ONE))[0],
+    )
+    tolerance, square, kept = space.tolerance, space.square, space.kept
+    for slot in range(k):
+        square[slot], kept[slot] = ratio(_first_square(space, slot), _number(space, ONE))[0], 0.0
+        residual = ratio(_entry(space, slot, slot), determinant)[0]
+        threshold, root = allowance(tolerance[slot], 1.0, square[slot]), RESULT_HEADER + (2 + slot) * k
+        for column in range(k):
+            coefficient = (
+                ratio(_entry(space, slot, column), determinant)[0] if column < slot and kept[column] else 0.0
+            )
+            threshold += allowance(tolerance[column], coefficient, square[column]) if coefficient else 0.0
+            if statistics:  # about the means, no later row involves the intercept
+                value = -1.0 if column == slot else coefficient if column else 0.0
+                result[root + column] = value * sqrt(unit / residual) if residual else 0.0
+        if not abs(residual - threshold) > threshold * 2.0**-40 and residual != 0.0:
+            return False
+        if residual > threshold and (intercept or slot > 0):
+            _eliminate(space, slots, slot)
+            kept[slot], result[RANK] = 1.0, result[RANK] + 1.0
+        elif statistics:
+            for column in range(k):
+                result[root + column] = 0.0
+        if slot == 0:
+            for column in range(k):
+                mean = ratio(_entry(space, column, 0), determinant) if column and kept[0] else (0.0, 0.0)
+                result[RESULT_HEADER + column], result[RESULT_HEADER + k + column] = mean
+            for response in range(k, slots):
+                copy(_first_square(space, response), _entry(space, response, response), 1)
+            copy(_number(space, FIRST_DETERMINANT), determinant, 1)
+    return True
+
+
+@routine
+def _write_record(space: Workspace, slot: int, result: Any, statistics: bool) -> None:
+    k, determinant, one, zero = (
+        space.k,
+        _number(space, DETERMINANT),
+        _number(space, ONE),
+        _number(space, ZERO),
+    )
+    square, kept = space.square, space.kept
+    record, squares = record_places(k, statistics, slot - k), _entry(space, slot, slot)
+    rss, freedom = ratio(squares, determinant)[0], result[COUNT] - result[RANK]
+    check, largest_term = rss, 0.0
+    for column in range(k):
+        high, low = _rounded(space, _entry(space, slot, column)) if kept[column] else (0.0, 0.0)
+        result[record.params + column] = high if kept[column] else NAN
+        result[record.curve + column], result[record.curve_low + column] = high, low
+        check, largest_term = (
+            check + high + result[RESULT_HEADER + column],
+            max(largest_term, high * high * square[column]),
+        )
+        if statistics:
+            variance = -ratio(_entry(space, column, column), determinant)[0] if kept[column] else 0.0
+            result[record.stderr + column] = (
+                sqrt(rss * variance / freedom) if kept[column] and freedom else NAN
+            )
+            check += variance
+
+    # The total sum of squares was noted when only the intercept had been eliminated.
+    total, first_determinant = _first_square(space, slot), _number(space, FIRST_DETERMINANT)
+    cross(_number(space, TEMPORARY), total, determinant, squares, first_determinant)
+    cross(_number(space, SPARE), total, determinant, zero, zero)
+    r2 = ratio(_number(space, TEMPORARY), _number(space, SPARE))[0]
+    result[record.r2] = r2
+    result[record.rss] = rss / ratio(_number(space, UNIT_SQUARED), one)[0] if result[COUNT] else NAN
+    # Pairs cannot stand for a curve whose terms cancel by more than this.
+    cancels = total[LENGTH] and not largest_term <= 2.0**112 * ratio(total, first_determinant)[0]
+    settled = check == check and (r2 == r2 or total[LENGTH] == 0) and not cancels
+    result[record.status] = DECIDED if settled else EXACT
+
+
+@kernel
+def eliminate_members(
+    counts: Any, bins: Any, digits: Any, scales: Any, tolerances: Any, settings: Any, results: Any
+) -> None:
+    """Solve each member from its bins.
+
+    A bin's weight is the product of two `scales`, which count `unit` to the second. No number may need more
+    than `room` digits.
+    """
+    responses, intercept, statistics, unit, room = settings
+    k, slots, size = len(tolerances), len(tolerances) + responses, 8 * (FIRST + room)
+    handle, start = allocate(16 * k + size * (WORKSPACE_HEADER + slots * (k + 2)))
+    space = Workspace(
+        start + 16 * k, size, k, doubles(address(tolerances)), doubles(start), doubles(start + 8 * k)
+    )
+    zero, one, spare = _number(space, ZERO), _number(space, ONE), _number(space, SPARE)
+    assign(one, 1.0, 0.0)
+    assign(spare, unit, 0.0)
+    cross(_number(space, UNIT_SQUARED), spare, spare, zero, zero)
+    for index in range(len(counts)):
+        result = doubles(address(results) + index * results.strides[0])
+        result[COUNT], result[RANK], result[SUSPECT] = counts[index], 0.0, 1.0
+        _load(space, slots, integers(address(bins) + index * bins.strides[0]), digits, scales)
+        copy(_number(space, DETERMINANT), one, 1)
+        if _choose_columns(space, slots, result, intercept, statistics):
+            result[SUSPECT] = 0.0
+            for slot in range(k, slots):
+                _write_record(space, slot, result, statistics)
+    release(handle)

@@ -1,0 +1,133 @@
+"""Lay out the digit grids, run the exact kernels, and turn their bins into rationals."""
+
+import functools
+import itertools
+import math
+import operator
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from numeric.backends.cpu import threads
+from numeric.backends.cpu.exact.digits import DIGIT_BITS, find_extents, sum_digits
+from numeric.backends.cpu.passes import thread_count
+from numeric.backends.cpu.table import Table
+from numeric.core.layout import START, STOP
+from numeric.inputs.blocks import Format
+from numeric.solve.exact.moments import ExactMoments
+
+FEW_COLUMNS = 12  # of all threads together: their rationals take less time than waking a thread
+
+Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of digits, ticks per second
+
+
+class DigitSums(NamedTuple):
+    counts: np.ndarray  # per member
+    bins: np.ndarray  # per member
+    grids: list[Grid]  # per slot; with weights, again for the weighted columns
+    factors: list[list[tuple[Grid, Grid]]]  # of each product, in the order of the bins
+
+    def moments(self, k: int, members: slice = np.s_[:]) -> ExactMoments:
+        """The moments of these members' rows together."""
+        return ExactMoments(
+            int(self.counts[members].sum()), k, _rationals(self.bins[members].sum(axis=0), self.factors)
+        )
+
+
+def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: int = 0) -> DigitSums:
+    """Sum all members on the same grids. A bad value raises, with `first_row` added to its row."""
+    k, slots = table.k, table.k + table.responses
+    shares = [
+        np.s_[len(members) * index // workers : len(members) * (index + 1) // workers]
+        for index in range(workers)
+    ]
+    extents, counts = np.empty((workers, slots, 2)), np.empty(len(members))
+    threads.run(
+        lambda i: find_extents(table.layout, members[shares[i]], extents[i], counts[shares[i]]),
+        range(workers),
+        workers,
+    )
+    if math.isnan(counts.sum()):
+        table.refuse(first_row)
+    grids = _grids(table, extents[..., 0].max(axis=0).tolist(), extents[..., 1].min(axis=0).tolist())
+    planes = itertools.accumulate((digits for _, digits, _ in grids), initial=0)
+    layout = np.array([(*grid[:2], plane) for grid, plane in zip(grids, planes, strict=False)])
+    factors = [[(grids[r - slots], grids[c]) for c in (*range(min(r, k)), r)] for r in range(slots)]
+    bins = np.zeros((len(members), sum(a[1] + b[1] for row in factors for a, b in row)), np.int64)
+    threads.run(lambda share: sum_digits(table.layout, members[share], layout, bins[share]), shares, workers)
+    if not table.data.weights:
+        bins[:, 0] = counts
+    return DigitSums(counts, bins, grids, factors)
+
+
+def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> ExactMoments:
+    start, rows = member.item(START), member.item(STOP) - member.item(START)
+    workers = thread_count(table, 4 * rows)
+    edges = [start + rows * index // workers for index in range(workers + 1)]
+    parts = member[None].repeat(workers, axis=0)
+    parts[:, START], parts[:, STOP] = edges[:-1], edges[1:]
+
+    def moments_of(members: np.ndarray) -> ExactMoments:
+        return digit_sums(table, members, len(members), first_row).moments(table.k)
+
+    if workers * (table.k + table.responses) > FEW_COLUMNS:
+        return moments_of(parts)
+    # On grids of their own, the threads need not meet between the two passes.
+    return functools.reduce(operator.add, threads.run(moments_of, list(parts[:, None]), workers))
+
+
+def _grids(table: Table, largest: list[float], smallest: list[float]) -> list[Grid]:
+    data = table.data
+    x, y = (
+        [format for values, format in blocks for _ in range(values.shape[-1])] for blocks in (data.x, data.y)
+    )
+    grids = [(0, 1, 1), *(_grid(format, largest[slot], smallest[slot]) for slot, format in enumerate(x, 1))]
+    for _ in range(1, table.model.degree):
+        grids.append(_product(grids[-1], grids[1]))
+    grids += [_grid(format, largest[slot], smallest[slot]) for slot, format in enumerate(y, table.k)]
+    for _, format in data.weights:
+        weight = _grid(format, largest[0], smallest[0])
+        grids += [weight, *(_product(weight, grid) for grid in grids[1:])]
+    return grids
+
+
+def _grid(format: Format, largest: float, smallest: float) -> Grid:
+    top = math.frexp(largest)[1] - (DIGIT_BITS - 1)  # digits are signed
+    bottom = math.frexp(min(smallest, largest))[1] - format.precision if format.precision else 0
+    below = max(0, -((bottom - top) // DIGIT_BITS))
+    return top - below * DIGIT_BITS, below + 1, format.ticks or 1
+
+
+def _product(a: Grid, b: Grid) -> Grid:
+    return a[0] + b[0], a[1] + b[1], a[2] * b[2]
+
+
+def _rationals(bins: np.ndarray, factors: list[list[tuple[Grid, Grid]]]) -> list[list[fmpq]]:
+    remaining = bins.tolist()
+    end, one, rows = 0, fmpz(1), []
+    for row in factors:
+        entries = []
+        for a, b in row:
+            exponent, digits, ticks = _product(a, b)
+            end += digits
+            total = 0
+            for part in reversed(remaining[end - digits : end]):
+                total = (total << DIGIT_BITS) + part
+            entries.append(fmpq(total << max(exponent, 0), (one << max(-exponent, 0)) * ticks))
+        rows.append(entries)
+    return rows
+
+
+def overlapping_sums(table: Table, members: np.ndarray) -> DigitSums:
+    """The sums of overlapping ranges of one member of the batch, each of whose rows is read once."""
+    edges, places = np.unique(members[:, [START, STOP]], return_inverse=True)
+    pieces = members[:1].repeat(len(edges) - 1, axis=0)
+    pieces[:, START], pieces[:, STOP] = edges[:-1], edges[1:]
+    sums = digit_sums(table, pieces)
+
+    def within(values: np.ndarray) -> np.ndarray:
+        totals = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0)
+        return totals[places[:, 1]] - totals[places[:, 0]]
+
+    return sums._replace(counts=within(sums.counts), bins=within(sums.bins))

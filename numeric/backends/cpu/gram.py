@@ -1,0 +1,135 @@
+"""The sums of products of all columns, to about 88 bits, in one pass over the rows.
+
+With `curves`, the responses are their residuals. `extras` may be None if the model has no weights, dropped
+rows, powers or fractions of a second.
+"""
+
+from typing import Any
+
+from numeric.backends.cpu.blocks import add_block, choose_shifts, finish, sampling, screen
+from numeric.backends.cpu.compiler import kernel
+from numeric.backends.cpu.lanes import LANES, larger
+from numeric.backends.cpu.loading import (
+    BLOCK_ROWS,
+    Planes,
+    load_block,
+    load_members,
+    longest,
+    plane_pitch,
+    read_header,
+)
+from numeric.backends.cpu.memory import (
+    address,
+    allocate,
+    doubles,
+    pairs,
+    release,
+    row_of,
+    scattered_pairs,
+    vector_pairs,
+    vectors,
+)
+from numeric.core.layout import NOISE, ROW_EXTRAS, SPREAD, START, STOP, moment_row
+from numeric.generated.steps import merge, merge_tracked
+
+SHORT_ROWS = 128
+
+
+@kernel
+def sum_moments(
+    layout: Any, members: Any, out: Any, curves: Any, part: int, parts: int, ridged: bool, extras: Any
+) -> None:
+    """Write each member's moments to its row of `out`, over one of `parts` equal ranges of its rows."""
+    table = read_header(layout)
+    slots, pitch = table.slots, plane_pitch(longest(members))
+    size = 2 * (1 + table.weighted) * (slots + 1) * pitch
+    handle, planes = allocate(size + 16 * (slots + 1))
+    block, wide = Planes(planes, pitch, (slots + 1) * pitch), False
+    norms, shifts = doubles(planes + size), doubles(planes + size + 8 * (slots + 1))
+    for index in range(len(members)):
+        member = row_of(members, index)
+        moments = pairs(address(out) + index * out.shape[1] * 8)
+        curve = doubles(0 if curves is None else address(curves) + index * curves.strides[0])
+        for place in range(out.shape[1] // 2):
+            moments[place] = 0.0, 0.0
+        rows = member[STOP] - member[START]
+        samples, step = sampling(table, rows)
+        one_block = 0 < rows <= BLOCK_ROWS and parts == 1
+        if not one_block:  # every part must come to the same shifts
+            wide = load_block(table, member, member[START], step, samples, block, wide)
+            choose_shifts(table, samples, 1, block, shifts, ridged)
+        stop = member[START] + rows * (part + 1) // parts
+        for first in range(member[START] + rows * part // parts, stop, BLOCK_ROWS):
+            length = min(BLOCK_ROWS, stop - first)
+            count = (length + LANES - 1) // LANES
+            wide = load_block(table, member, first, 1, length, block, wide)
+            usable = screen(table, count, block, float(length), extras)
+            if one_block:
+                choose_shifts(table, samples, step, block, shifts, ridged)
+            wide = add_block(table, moments, count, block, usable, wide, norms, shifts, curve, curves, extras)
+        depth = (min(rows, BLOCK_ROWS) + LANES - 1) // LANES
+        finish(table, moments, shifts, depth, rows // (BLOCK_ROWS * parts) + parts + 1, extras)
+    release(handle)
+
+
+@kernel
+def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: bool, extras: Any) -> None:
+    """The same for members of at most SHORT_ROWS rows, one to a lane, which saves adding across lanes.
+
+    `out` and `curves` hold a multiple of eight members.
+    """
+    table = read_header(layout)
+    k, slots = table.k, table.slots
+    pitch, curve_size = (longest(members) + 1 | 1) * 64, 2 * k * (table.slots - k)
+    size = 2 * (1 + table.weighted) * (slots + 1) * pitch
+    handle, planes = allocate(size + 64 * (2 * slots + 3 + curve_size + out.shape[1]))
+    block, wide, lengths = Planes(planes, pitch, (slots + 1) * pitch), False, planes + size
+    norms, shifts = vectors(lengths + 64), vectors(lengths + 64 * (slots + 2))
+    gathered, moments = (
+        lengths + 64 * (2 * slots + 3),
+        vector_pairs(lengths + 64 * (2 * slots + 3 + curve_size)),
+    )
+    curve = vectors(gathered)
+    for index in range(0, len(members), LANES):
+        rows, wide = load_members(table, members, index, block, doubles(lengths), wide)
+        usable = screen(table, rows, block, vectors(lengths)[0], extras)
+        samples, step = sampling(table, rows)
+        choose_shifts(table, samples, step, block, shifts, ridged)
+        if curves is not None:
+            for place in range(curve_size // 2):
+                vector_pairs(gathered)[place] = scattered_pairs(
+                    address(curves) + index * 8 * curve_size, 8 * curve_size
+                )[place]
+        for place in range(out.shape[1] // 2):
+            moments[place] = 0.0, 0.0
+        wide = add_block(table, moments, rows, block, usable, wide, norms, shifts, curve, curves, extras)
+        finish(table, moments, shifts, rows, 1, extras)
+        target = scattered_pairs(address(out) + index * out.strides[0], out.strides[0])
+        target[0] = moments[0]
+        for slot in range(slots):
+            for column in range(k + ROW_EXTRAS):
+                if column <= slot or column > k:
+                    target[moment_row(k, slot) + column] = moments[moment_row(k, slot) + column]
+    release(handle)
+
+
+@kernel
+def merge_parts(parts: Any, k: int, slots: int) -> None:
+    """Add the moments in each later row of `parts` to those in the first. All have the same shifts."""
+    total = pairs(address(parts))
+    for index in range(1, len(parts)):
+        part = pairs(address(parts) + index * parts.strides[0])
+        total[0] = total[0][0] + part[0][0], total[0][1]
+        for slot in range(slots):
+            start = moment_row(k, slot)
+            for place in range(start + 1, start + min(slot, k) + 1):
+                total[place] = merge(total[place], part[place])
+            (error, peak), (more_error, other_peak) = total[start + k + SPREAD], part[start + k + SPREAD]
+            high, low, error = merge_tracked(
+                (total[start][0], total[start][1], error + more_error), part[start]
+            )
+            total[start], total[start + k + SPREAD] = (
+                merge((high, 0.0), (low, 0.0)),
+                (error, larger(peak, other_peak)),
+            )
+            total[start + k + NOISE] = larger(total[start + k + NOISE][0], part[start + k + NOISE][0]), 0.0

@@ -1,0 +1,86 @@
+"""One pass over the rows and one solve for each member, shared out among threads."""
+
+import numpy as np
+
+from numeric.backends.cpu import threads
+from numeric.backends.cpu.gram import SHORT_ROWS, merge_parts, sum_moments, sum_short_moments
+from numeric.backends.cpu.lanes import LANES
+from numeric.backends.cpu.solving import NO_EVIDENCE, solve_by_eights, solve_singly
+from numeric.backends.cpu.table import Table
+from numeric.core.layout import START, STOP, moment_row
+from numeric.solve.solution import records
+
+THREAD_WORK = 2**20  # products of two values; for fewer, waking a thread takes longer than the work
+CHUNK_BYTES = 2**20  # of moments, so that they are still in the cache when they are solved
+MANY_MEMBERS, FEW_SLOTS = 64, 32  # when members are solved eight at a time
+
+
+def thread_count(table: Table, rows: int, members: int = 1) -> int:
+    work = (rows + 100 * members) * (table.k + table.responses) * (table.k + 8) // 2
+    return 1 if work < 2 * THREAD_WORK else min(threads.thread_limit(), work // THREAD_WORK)
+
+
+def padded(count: int) -> int:
+    """How many rows the results of `count` members need."""
+    return count if count < MANY_MEMBERS else -(-count // LANES) * LANES
+
+
+def run_pass(
+    table: Table,
+    members: np.ndarray,
+    results: np.ndarray,
+    evidence: np.ndarray = NO_EVIDENCE,
+    refining: bool = False,
+) -> bool:
+    """Fill `results` and any `evidence`, which have `padded` rows. Return whether everything is decided."""
+    k, count, ridge = table.k, len(members), table.model.ridge
+    settings = table.tolerances, table.responses, tuple(table.model), refining
+    if count == 1:
+        moments = member_moments(table, members, _curves(table, results) if refining else None)
+        return solve_singly(moments, results, evidence, *settings)
+    lengths = members[:, STOP] - members[:, START]
+    workers = thread_count(table, int(lengths.sum()), count)
+    if count < min(workers, MANY_MEMBERS):  # too few members to go round: split the rows of each instead
+        singles = (np.s_[index : index + 1] for index in range(count))
+        outcomes = [run_pass(table, members[own], results[own], evidence[own], refining) for own in singles]
+        return all(outcomes)
+    size = 2 * moment_row(k, k + table.responses)
+    by_eights = count >= MANY_MEMBERS and k <= FEW_SLOTS
+    step = max(1, min(CHUNK_BYTES // (8 * size), -(-count // (2 * workers))))
+    step = -(-step // LANES) * LANES if by_eights else step
+
+    def fit_chunk(first: int) -> bool:
+        chunk = np.s_[first : first + step]
+        own, outcome = members[chunk], results[chunk] if by_eights else results[:count][chunk]
+        curves = _curves(table, outcome) if refining else None
+        moments = np.empty((len(outcome), size))
+        moments[len(own) :] = 0.0
+        if by_eights and lengths[chunk].max() <= SHORT_ROWS and table.responses <= FEW_SLOTS:
+            sum_short_moments(table.layout, own, moments, curves, ridge > 0, table.extras)
+        else:
+            sum_moments(table.layout, own, moments, curves, 0, 1, ridge > 0, table.extras)
+        solve = solve_by_eights if by_eights else solve_singly
+        return solve(moments, outcome, evidence[chunk], *settings)
+
+    return all(threads.run(fit_chunk, range(0, count, step), workers))
+
+
+def member_moments(table: Table, member: np.ndarray, curves: np.ndarray | None = None) -> np.ndarray:
+    """The moments of one member, or of its residuals from `curves`, which is (1, responses, 2k)."""
+    k, ridged = table.k, table.model.ridge > 0
+    parts = thread_count(table, member.item(STOP) - member.item(START))
+    moments = np.empty((parts, 2 * moment_row(k, k + table.responses)))
+    if parts == 1:
+        sum_moments(table.layout, member, moments, curves, 0, 1, ridged, table.extras)
+        return moments
+
+    def sum_part(part: int) -> None:
+        sum_moments(table.layout, member, moments[part, None], curves, part, parts, ridged, table.extras)
+
+    threads.run(sum_part, range(parts), parts)
+    merge_parts(moments, k, k + table.responses)
+    return moments[:1]
+
+
+def _curves(table: Table, results: np.ndarray) -> np.ndarray:
+    return records(results, table.k, table.model.statistics).curve.copy()

@@ -1,0 +1,45 @@
+"""Labels are matched or refused, never ignored: columns are found by name, and row labels must agree."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def find_columns(wanted: list[str] | None, given: list[str], label: str) -> Sequence[int]:
+    """Where each wanted column is among the given ones. With no names wanted, all are taken in order."""
+    if wanted is None or wanted == given:
+        return range(len(given))
+    counts = Counter(given)
+    for name, times in Counter(wanted).items():
+        if not counts[name]:
+            found = (
+                f"It has {given[0]!r}" + f" and {len(given) - 1} more" * (len(given) > 1)
+                if given
+                else "It has none"
+            )
+            raise ValueError(
+                f"{label} lacks the column {name!r}. {found}. "
+                "Add or rename the column, or pass an array to match by position."
+            )
+        if times > 1 or counts[name] > 1:
+            raise ValueError(
+                f"Several columns are named {name!r}, so {label} cannot be matched. Rename them."
+            )
+    places = {name: place for place, name in enumerate(given)}
+    return [places[name] for name in wanted]
+
+
+def shared_index(indexes: Iterable[Any]) -> Any:
+    """The row labels that these pandas indexes agree on, or None if there is none. None has no labels."""
+    first, *others = [index for index in indexes if index is not None] or [None]
+    if not all(is_same_index(first, other) for other in others):
+        raise ValueError(
+            "The pandas inputs have different row labels, or the same ones in different orders. To pair rows "
+            "by label, align them first, as in x, y = x.align(y, join='inner', axis=0). To pair rows by "
+            "position, pass .to_numpy() or .reset_index(drop=True)."
+        )
+    return first
+
+
+def is_same_index(first: Any, second: Any) -> bool:
+    return first is None or second is None or first.equals(second)

@@ -1,0 +1,1 @@
+"""Which method a fit gets: one climb, and a source of moments for each kind of input."""

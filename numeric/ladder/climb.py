@@ -1,0 +1,104 @@
+"""The ladder: try the quickest method first, and stop where the bounds decide everything.
+
+Each method is a rung. Later rungs are imported when they are reached, since most fits never need them.
+"""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from numeric.core.layout import EXACT, Record, result_size
+from numeric.core.model import Model
+from numeric.inputs.design import Design
+from numeric.solve.aliasing import tolerances
+from numeric.solve.solution import ExactCurves, Solution, is_open, records, unpack
+
+if TYPE_CHECKING:
+    from numeric.solve.exact.moments import ExactMoments
+
+WIDE = 12  # past this many slots, an exact solve takes longer than a few more passes over the rows
+VERY_WIDE = 24  # past this many, it also takes longer than refining against the exact moments
+INTEGER_MEMBERS = 8  # for fewer, the rational solver is quick enough and needs no compiling
+
+
+class Source:
+    """Some members to fit, and the moments of each. A rung that a source cannot serve does nothing.
+
+    A source must give exact moments for every member that it leaves undecided.
+    """
+
+    def __init__(self, design: Design, model: Model, members: int, responses: int = 1) -> None:
+        self.design, self.model, self.k = design, model, model.slots(design.predictors)
+        self.size = members, result_size(self.k, model.statistics, responses)
+        self.results: Any = None  # one row per member, laid out as numeric.core.layout says
+        self.curves: ExactCurves = {}
+
+    def first_pass(self) -> bool:
+        """Solve from moments in pairs. Return True if that is known to have decided everything."""
+        self.results = np.zeros(self.size)
+        self.records().status[:] = EXACT
+        return False
+
+    def second_pass(self) -> None:
+        """Fit the residuals of the first answer, which settles perfect fits and most true zeros."""
+
+    def confirm_suspects(self) -> None:
+        """Check, by another pass, that the columns left out on suspicion are aliased."""
+
+    def solve_in_integers(self) -> None:
+        """Settle ties and zeros of many small members by a compiled exact solve."""
+
+    def hand_over(self) -> None:
+        """Let the undecided members climb in a source that suits them better."""
+
+    def exact_moments(self, member: int) -> "ExactMoments":
+        raise NotImplementedError
+
+    def records(self) -> Record:
+        return records(self.results, self.k, self.model.statistics)
+
+    def undecided(self) -> Any:
+        """The indices of the members that need a further rung."""
+        return np.flatnonzero(is_open(self.results, self.k, self.model.statistics))
+
+    def put(self, members: Any, results: Any, curves: ExactCurves) -> None:
+        """Store decided results. `curves` counts its members along `members`."""
+        self.results[members] = results
+        self.curves |= {(int(members[place]), response): curve for (place, response), curve in curves.items()}
+
+    def solution(self, shape: tuple[int, ...]) -> Solution:
+        """The results as a batch of this shape, if each member has one response."""
+        exact = {member: curve for (member, _), curve in self.curves.items()} if self.curves else {}
+        return unpack(self.results.reshape(*shape, self.size[1]), self.k, self.model, exact)
+
+
+Climber = TypeVar("Climber", bound=Source)
+
+
+def climb(source: Climber) -> Climber:
+    """Leave a correctly rounded result for every member in the source, and return it."""
+    if source.first_pass():
+        return source
+    if source.model.is_plain:
+        if not source.design.has_fine_times:  # a fraction of a second is no float, so residuals would round
+            source.second_pass()
+            if source.k > WIDE:
+                source.confirm_suspects()
+        if source.k <= WIDE:
+            source.solve_in_integers()
+    source.hand_over()
+    for member in source.undecided().tolist():
+        source.put([member], *_from_exact_moments(source, source.exact_moments(member)))
+    return source
+
+
+def _from_exact_moments(source: Source, moments: "ExactMoments") -> tuple[np.ndarray, ExactCurves]:
+    from numeric.ladder.exact_refinement import refine_exactly
+    from numeric.solve.exact.reference import solve_rationally
+
+    model, granted = source.model, tolerances(source.design.formats, source.model)
+    refinable = source.k > VERY_WIDE and model.degree == 1
+    if refinable and (result := refine_exactly(moments, model, granted)) is not None:
+        return result[None], {}
+    result, curves = solve_rationally(moments, model, granted)
+    return result[None], {(0, response): curve for response, curve in curves.items()}

@@ -1,0 +1,1 @@
+"""The Fit that users get, and how it predicts and is shown."""

@@ -1,0 +1,178 @@
+"""A solution together with what gives it meaning. Everything here is NumPy; `Fit` hands it to the user."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from numeric.core.model import Model
+from numeric.inputs.data import Data, prepare_new
+from numeric.inputs.design import Design
+from numeric.results import prediction
+from numeric.results.axes import GroupAxis, WindowAxis
+from numeric.solve.solution import Solution
+
+NO_USABLE_ROW = "No row is usable: each has a missing value or a weight of zero."
+
+
+class AliasedWarning(UserWarning):
+    """A column is a combination of earlier ones, up to the rounding of the data, and was left out."""
+
+
+@dataclass
+class Estimate:
+    stored: Solution  # of arrays, or of tensors that stay on their device until the host needs them
+    model: Model
+    design: Design
+    form: str | None = None  # the textbook form that was run, or None for the correctly rounded solver
+    axis: WindowAxis | GroupAxis | None = None  # for a rolling or grouped fit
+    response_labels: list[Any] | None = None  # the columns of a pandas y, which need not be text
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The solution on the host."""
+        if isinstance(self.stored.params, np.ndarray):
+            return self.stored
+        from numeric.backends.torch.graph import outside
+
+        return outside(self.stored.map, lambda values: values.numpy(force=True))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.stored.params.shape[:-1])
+
+    @property
+    def names(self) -> list[str]:
+        return self.design.parameter_names(self.model)
+
+    def per_parameter(self, values: Any) -> Any:
+        """Drop the slot of the intercept in a model without one."""
+        return values if self.model.intercept else values[..., 1:]
+
+    def require_statistics(self) -> None:
+        if not self.model.statistics:
+            raise AttributeError("This fit has no statistics. Fit again without statistics=False.")
+
+    def without_statistics(self) -> "Estimate":
+        return replace(
+            self, stored=self.stored.without_statistics(), model=self.model._replace(statistics=False)
+        )
+
+    def select(self, places: np.ndarray) -> "Estimate":
+        """The fits at these places of the last axis, as a plain batch."""
+        index = (*[slice(None)] * (len(self.shape) - 1), places)
+        return replace(self, stored=self.solution.map(lambda values: values[index]), axis=None)
+
+    def params(self) -> np.ndarray:
+        return self.per_parameter(self.solution.params)
+
+    def bound(self) -> np.ndarray:
+        """A bound on each parameter's distance from the exact solution: half a unit in its last place."""
+        params = self.params()
+        if self.form:
+            return np.full_like(params, np.inf)
+        half_unit = np.ldexp(1.0, np.maximum(np.frexp(params)[1] - 54, -1074))
+        return np.where(params == 0, 2.0**-1074, np.where(np.isfinite(params), half_unit, np.abs(params)))
+
+    def aliased(self) -> np.ndarray:
+        """For each parameter, whether its column was left out."""
+        return np.isnan(self.params()) & (self.form is None)
+
+    def n(self) -> np.ndarray:
+        """The number of rows used."""
+        return np.broadcast_to(self.solution.count.astype(np.int64), self.shape)
+
+    def rank(self) -> np.ndarray:
+        """The number of parameters that are not aliased."""
+        return np.broadcast_to(self.solution.rank.astype(np.int64), self.shape)
+
+    def freedom(self) -> np.ndarray:
+        """The residual degrees of freedom, or NaN where standard errors are not defined."""
+        freedom = self.solution.count - self.solution.rank
+        return np.where((freedom > 0) & (not self.model.ridge), freedom, np.nan)
+
+    def stderr(self) -> np.ndarray:
+        """Each parameter's standard error. It is NaN with ridge, or with no residual freedom."""
+        self.require_statistics()
+        return self.per_parameter(self.solution.stderr)
+
+    def cov(self) -> np.ndarray:
+        """The covariance matrix of the parameters."""
+        stderr = self.stderr()
+        with np.errstate(all="ignore"):
+            root = self.per_parameter(prediction.unshifted_root(self.solution, self.model.degree))
+            root /= np.abs(root).max(axis=-2, keepdims=True)
+            root /= np.linalg.norm(root, axis=-2, keepdims=True)
+            return root.mT @ root * (stderr[..., :, None] * stderr[..., None, :])
+
+    def t(self) -> np.ndarray:
+        """Each parameter over its standard error."""
+        with np.errstate(all="ignore"):
+            return self.params() / self.stderr()
+
+    def p(self) -> np.ndarray:
+        """The two-sided p-value of each t, under independent normal errors."""
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self.freedom()[..., None], -np.abs(self.t()))
+
+    def critical_t(self, alpha: float) -> np.ndarray:
+        """How many standard errors a 1 - alpha confidence interval reaches to each side, as (..., 1)."""
+        from scipy.special import stdtrit
+
+        if not 0 < alpha < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, not {alpha}. For a 95% interval pass 0.05.")
+        return -stdtrit(self.freedom()[..., None], alpha / 2)
+
+    def conf_int(self, alpha: float) -> np.ndarray:
+        margin, params = self.critical_t(alpha) * self.stderr(), self.params()
+        return np.stack((params - margin, params + margin), axis=-1)
+
+    def read(self, x: Any, y: Any = None) -> tuple[Data, Any]:
+        """New rows, and an index for their results: it drops the axis of rows if x was a single one."""
+        data, single = prepare_new(self.design, x, y)
+        members = self.shape[:-1] if self.axis else self.shape
+        if any(1 != own != given != 1 for own, given in zip(members[::-1], data.batch[::-1], strict=False)):
+            raise ValueError(f"The batch of x, {data.batch}, does not broadcast with the fit's, {members}.")
+        if isinstance(self.axis, GroupAxis):
+            self.axis.check_key_columns(x, self.design.names or [])
+        return data, np.s_[..., 0] if single else ...
+
+    def residuals(self, data: Data) -> np.ndarray:
+        fits = np.arange(math.prod(self.shape)).reshape(self.shape)
+        if self.axis is None:
+            return prediction.residuals(self.solution, self.model, data, fits[..., None])
+        places = self.axis.places(data)
+        return np.where(
+            places < 0, np.nan, prediction.residuals(self.solution, self.model, data, fits[..., places])
+        )
+
+    def predict_stderr(self, data: Data) -> np.ndarray:
+        self.require_statistics()
+        if self.axis is not None:
+            places = self.axis.places(data)
+            one_row_each = data._replace(x=[block.view(np.s_[..., None, :]) for block in data.x])
+            return np.where(places < 0, np.nan, self.select(places).predict_stderr(one_row_each)[..., 0])
+        solution, k = self.solution, self.solution.params.shape[-1]
+        with np.errstate(all="ignore"):
+            root = solution.root.reshape(*solution.root.shape[:-1], k, k)
+            whitened = prediction.design_rows(solution, self.model, data) @ root.mT
+            return np.sqrt(solution.rss / self.freedom())[..., None] * np.linalg.norm(whitened, axis=-1)
+
+    def report_losses(self) -> None:
+        """Refuse a single fit with no usable row, and warn once of aliased columns."""
+        count, rank = self.stored.count, self.stored.rank
+        full = self.stored.params.shape[-1] - (not self.model.intercept)
+        if not (count[rank < full].any() if rank.ndim else rank.item() < full):
+            return
+        if not self.shape and not count:
+            raise ValueError(NO_USABLE_ROW)
+        aliased = (self.aliased() & (self.solution.count > 0)[..., None]).reshape(-1, full)
+        if names := [repr(name) for name, lost in zip(self.names, aliased.T, strict=True) if lost.any()]:
+            listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
+            members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)
+            cause = "Such a column is a combination of earlier ones, so its parameter is NaN."
+            warnings.warn(f"Aliased{members}: {listed}. {cause}", AliasedWarning, stacklevel=3)

@@ -1,0 +1,25 @@
+"""The library in which a fit hands out its numbers. NumPy is here; tensors.py has the other one."""
+
+from typing import Any
+
+from numeric.results.estimate import Estimate
+
+
+class Output:
+    def export(self, values: Any, name: str | None = None) -> Any:
+        """A copy that the user may change. `name` is given for a result that can have a gradient."""
+        return values.copy(order="K")[
+            ()
+        ]  # a parameter's values may lie side by side, and turning them is slow
+
+    def residuals(self, estimate: Estimate, x: Any, y: Any) -> Any:
+        """y minus the curve at x. A y of None stands for zero."""
+        data, index = estimate.read(x, y)
+        return estimate.residuals(data)[index][()]
+
+    def predict_stderr(self, estimate: Estimate, x: Any) -> Any:
+        data, index = estimate.read(x)
+        return self.export(estimate.predict_stderr(data)[index])
+
+
+ARRAYS = Output()

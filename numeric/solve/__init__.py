@@ -1,0 +1,1 @@
+"""From moments to a solution: in pairs with an error bound, or exactly."""

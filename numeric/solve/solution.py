@@ -1,0 +1,92 @@
+"""The numbers behind a Fit, as arrays or tensors over the slots of numeric.core.layout."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from numeric.core.layout import (
+    COUNT,
+    DECIDED,
+    RANK,
+    RESULT_HEADER,
+    SUSPECT,
+    Record,
+    record_places,
+    result_size,
+)
+from numeric.core.model import Model
+
+# Rational parameters that a pair of floats cannot stand for, by member and response.
+ExactCurves = dict[tuple[int, int], list[Any]]
+
+
+class Solution(NamedTuple):
+    """Leading dimensions are the batch. `count`, `rank`, `shift` and `root` need only broadcast to it."""
+
+    exact: dict[int, list[Any]]  # by flat index: rational parameters, where the curve cannot stand for them
+    params: np.ndarray  # (..., k), NaN where aliased
+    curve: np.ndarray  # (..., 2k): the unrounded solution as high and low parts, in powers of x - centre
+    count: np.ndarray  # type: ignore[assignment]  # hides tuple.count
+    rank: np.ndarray
+    centre: np.ndarray | None  # (..., 2): a pair; None for degree 1, where the curve is not shifted
+    # The rest is None without statistics.
+    rss: Any = None
+    r2: Any = None
+    stderr: Any = None  # (..., k)
+    shift: Any = None  # (..., 2k): high and low parts of what was subtracted from each slot
+    root: Any = None  # (..., k*k): rootᵀ root is the inverse Gram matrix of the shifted columns
+
+    def map(self, function: Callable[[Any], Any]) -> "Solution":
+        """The same with `function` applied to each array or tensor."""
+        return Solution._make(function(field) if hasattr(field, "shape") else field for field in self)
+
+    def without_statistics(self) -> "Solution":
+        return self._replace(**self._field_defaults)
+
+
+def records(results: Any, k: int, statistics: bool) -> Record:
+    """View each field of some results, (..., size), with an axis of responses after the leading ones.
+
+    `curve` has the high parts and then the low ones.
+    """
+    start, stop = result_size(k, statistics, 0), result_size(k, statistics, 1)
+    responses = (results.shape[-1] - start) // (stop - start)
+    own = results[..., start:].reshape(*results.shape[:-1], responses, stop - start)
+    at = Record._make(place - start for place in record_places(k, statistics, 0))
+    singles = own[..., at.status], own[..., at.rss], own[..., at.r2]
+    spans = (at.params, at.curve), (at.curve, at.stderr), (at.curve_low, at.stderr), (at.stderr, None)
+    return Record._make((*singles, *(own[..., first:last] for first, last in spans)))
+
+
+def is_open(results: Any, k: int, statistics: bool) -> Any:
+    """For each member, whether something in its result is still undecided."""
+    return (records(results, k, statistics).status != DECIDED).any(1) | (results[:, SUSPECT] != 0)
+
+
+def unpack(results: Any, k: int, model: Model, exact: dict[int, list[Any]]) -> Solution:
+    """View results of one response each as a Solution. Their leading dimensions are its batch."""
+    return Solution(
+        exact, *[index and results[index] for index in _fields(k, model.degree, model.statistics)]
+    )
+
+
+@functools.cache
+def _fields(k: int, degree: int, statistics: bool) -> list[Any]:
+    """Where each array of a Solution lies in a result."""
+    at, root = record_places(k, statistics, 0), RESULT_HEADER + 2 * k
+    centre = slice(RESULT_HEADER + 1, root, k) if degree > 1 else None
+    places = [slice(at.params, at.curve), slice(at.curve, at.stderr), COUNT, RANK, centre]
+    if statistics:
+        places += [at.rss, at.r2, slice(at.stderr, None), slice(RESULT_HEADER, root), slice(root, at.status)]
+    return [None if place is None else (..., place) for place in places]
+
+
+def shift_basis(coefficients: Any, shifts: Any, degree: int) -> Any:
+    """Rewrite a function's coefficients, in place, for columns from which `shifts` were subtracted."""
+    for done in range(degree):
+        for column in range(len(coefficients) - 1, done, -1):
+            target, centre = (column - 1, shifts[1]) if degree > 1 else (0, shifts[column])
+            coefficients[target] += centre * coefficients[column]
+    return coefficients

@@ -1,1 +1,0 @@
-"""One fit per window of rows, or per group."""

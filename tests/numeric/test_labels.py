@@ -1,0 +1,219 @@
+"""Labels are matched or refused, and a fit serves only the kind of value that it was made with."""
+
+import datetime
+from collections import namedtuple
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import numeric
+from numeric.sklearn import LinearRegression
+
+TABLE = pd.DataFrame({"a": [1.0, 2, 3, 5], "b": [2.0, 1, 4, 3]}, index=[7, 2, 9, 4])
+Y = (10 * TABLE.a + TABLE.b).rename("y")
+BOTH = pd.DataFrame({"y": Y, "twice": 2 * Y})
+SITES = pd.DataFrame({"g": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [1, 2, 3, 10, 20, 30]})
+DAYS = pd.date_range("2024-01-01", periods=4)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        pd.Series({"b": 2.0, "a": 1.0}),
+        pd.Series({"note": "text", "b": 2, "a": 1}, name=7),
+        {"b": 2, "a": 1},
+        namedtuple("Row", "Index b a")(0, 2, 1),
+    ],
+)
+def test_a_labelled_row_is_read_by_its_names(row):
+    fit = numeric.fit(TABLE, Y)
+    assert fit.predict(row) == 12 and fit.residuals(row, 13) == 1
+    assert fit.predict([row, row]).tolist() == [12, 12]
+    assert fit.predict_stderr(row) == fit.predict_stderr([1, 2])
+    assert numeric.fit(TABLE[["a"]], 3 * TABLE.a).predict(row) == 3
+
+
+@pytest.mark.parametrize("x", [pd.Series({"a": 1.0, "c": 2.0}), pd.Series([1.0, 2.0]), pa.table({"a": [1]})])
+def test_a_row_that_lacks_a_name_is_refused(x):
+    with pytest.raises(ValueError, match="lacks the column"):
+        numeric.fit(TABLE, Y).predict(x)
+
+
+def test_a_series_of_another_name_is_refused():
+    fit = numeric.fit(TABLE.a, Y)
+    with pytest.raises(ValueError, match=r"lacks the column 'a'\. It has 'b'"):
+        fit.predict(TABLE.b)
+    np.testing.assert_array_equal(fit.predict(TABLE.b.rename(None)), fit.predict(TABLE.b.to_numpy()))
+
+
+def test_names_that_repeat_cannot_be_matched():
+    with pytest.raises(ValueError, match="Several columns are named 'a'"):
+        numeric.fit(TABLE, Y).predict(TABLE[["a", "b", "a"]])
+
+
+@pytest.mark.parametrize("other", [Y[::-1], Y.reset_index(drop=True)], ids=["reordered", "renumbered"])
+@pytest.mark.parametrize(
+    "door",
+    [
+        lambda other: numeric.fit(TABLE, other),
+        lambda other: numeric.fit(TABLE, other, form="qr"),
+        lambda other: numeric.fit(TABLE.to_numpy(), Y, weights=other),
+        lambda other: numeric.fit(TABLE.to_numpy(), [Y, other]),
+        lambda other: numeric.fit([TABLE, TABLE], [Y, other]),
+        lambda other: numeric.rolling(TABLE, other, 3),
+        lambda other: numeric.grouped(TABLE.to_numpy(), Y.to_numpy(), other > 0, weights=Y),
+        lambda other: numeric.Accumulator().update(TABLE, other),
+        lambda other: numeric.fit(dd.from_pandas(TABLE, 2, sort=False), other),
+        lambda other: LinearRegression().fit(TABLE, other),
+        lambda other: LinearRegression().fit(TABLE, Y, sample_weight=other),
+        lambda other: LinearRegression().fit(TABLE, Y).score(TABLE, other),
+        lambda other: numeric.fit(TABLE, Y).residuals(TABLE, other),
+        lambda other: numeric.fit(TABLE, Y).plot(TABLE, other),
+    ],
+)
+def test_row_labels_that_differ_are_refused_with_both_remedies(door, other):
+    door(Y)
+    with pytest.raises(ValueError, match=r"different row labels.*align.*to_numpy"):
+        door(other)
+
+
+def test_members_of_a_batch_may_have_labels_of_their_own():
+    other = TABLE.set_axis(list("wxyz"))[["b", "a"]]
+    assert numeric.fit([TABLE, other], [Y, Y.set_axis(other.index)]).params.tolist() == [[0, 10, 1]] * 2
+
+
+@pytest.mark.parametrize(
+    "y", [BOTH[["twice", "y"]], [BOTH.twice, BOTH.y], pl.from_pandas(BOTH[["twice", "y"]])]
+)
+def test_responses_are_matched_by_name(y):
+    assert not numeric.fit(TABLE, BOTH).residuals(TABLE, y).any()
+    assert numeric.Accumulator().update(TABLE, BOTH).update(TABLE, y).fit().coef.tolist() == [
+        [10, 1],
+        [20, 2],
+    ]
+    with pytest.raises(ValueError, match="lacks the column 'twice'"):
+        numeric.fit(TABLE, BOTH).residuals(TABLE, Y)
+
+
+def test_the_estimator_scores_responses_by_name():
+    assert LinearRegression().fit(TABLE, BOTH).score(TABLE, BOTH[["twice", "y"]]) == 1
+
+
+def test_each_response_gets_the_weights_of_its_name():
+    weights = pd.DataFrame({"twice": [1, 1, 1, 0], "y": 1}, TABLE.index)
+    assert numeric.fit(TABLE, BOTH, weights=weights).n.tolist() == [4, 3]
+
+
+def test_a_plot_finds_its_columns_by_name():
+    frame = TABLE.assign(y=Y)[["y", "b", "a"]]
+    points = numeric.fit(frame[["a"]], frame.y).plot(frame, frame).axes[0].collections[0]
+    assert points.get_offsets().tolist() == frame[["a", "y"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [SITES.sort_values("x"), SITES.sort_values("x", ignore_index=True), pl.from_pandas(SITES).sort("x")],
+)
+def test_a_grouped_fit_refuses_rows_that_have_moved(moved):
+    fit = numeric.grouped(SITES[["x"]], SITES.y, SITES.g)
+    assert fit.predict(SITES).tolist() == SITES.y.tolist()
+    for use in (fit.predict, fit.predict_stderr):
+        with pytest.raises(ValueError, match=r"fit\.on\(groups\)"):
+            use(moved)
+    assert fit.on(moved["g"]).predict(moved).tolist() == list(moved["y"])
+
+
+def test_a_grouped_fit_knows_its_rows_by_their_labels():
+    fit, moved = numeric.grouped(SITES.x, SITES.y, SITES.g), SITES.sort_values("x")
+    for use in (lambda: fit.predict(moved.x), lambda: fit.on(moved.g).predict(SITES.x)):
+        with pytest.raises(ValueError, match="row labels"):
+            use()
+
+
+def test_keys_that_were_computed_from_a_column_are_no_mismatch():
+    frame = SITES.assign(k=[0, 2, 4, 1, 3, 5])
+    assert numeric.grouped(frame[["x"]], frame.y, frame.k % 2).predict(frame).tolist() == frame.y.tolist()
+
+
+def test_a_rolling_fit_refuses_rows_that_have_moved():
+    fit = numeric.rolling(TABLE.a, 3 * TABLE.a.rename("y"), 2)
+    assert fit.predict(TABLE.a.shift(-1))[1] == 9
+    with pytest.raises(ValueError, match="row labels"):
+        fit.predict(TABLE.a[::-1])
+
+
+KINDS = {
+    "numbers": np.array([2001, 2002, 2003, 2004]),
+    "times without a zone": DAYS,
+    "times with a zone": DAYS.tz_localize("Europe/Paris"),
+    "durations": DAYS - DAYS[0],
+}
+
+
+@pytest.mark.parametrize("fitted", KINDS)
+@pytest.mark.parametrize("given", KINDS)
+def test_only_the_fitted_kind_is_served(fitted, given):
+    y, new = [1.0, 2, 3, 4], KINDS[given]
+    fit, total = numeric.fit(KINDS[fitted], y), numeric.Accumulator().update(KINDS[fitted], y)
+    uses = [fit.predict, fit.predict_stderr, total.fit().predict, lambda x: total.update(x, y)]
+    uses += [
+        lambda x: fit.predict(x[-1]),
+        lambda x: fit.predict(list(x)),
+        lambda x: fit.predict(pl.Series(x)),
+    ]
+    uses += [lambda x: numeric.fit(y, KINDS[fitted]).residuals(y, x)]
+    for use in uses:
+        if given == fitted:
+            use(new)
+        else:
+            with pytest.raises(TypeError, match=f"holds {given}, but the fit was made with {fitted}"):
+                use(new)
+
+
+@pytest.mark.parametrize(
+    ("x", "value"),
+    [
+        (DAYS, DAYS[-1]),
+        (DAYS, datetime.date(2024, 1, 4)),
+        (DAYS, np.datetime64("2024-01-04")),
+        (DAYS.tz_localize("UTC"), pd.Timestamp("2024-01-04 09:00", tz="Asia/Tokyo")),
+        (DAYS - DAYS[0], pd.Timedelta(days=3)),
+        (DAYS - DAYS[0], datetime.timedelta(hours=72)),
+        (DAYS - DAYS[0], np.timedelta64(3, "D")),
+    ],
+)
+def test_a_single_time_is_a_value(x, value):
+    assert numeric.fit(x, [1, 2, 3, 4]).predict(value) == 4
+
+
+def test_a_row_may_mix_times_numbers_and_gaps():
+    frame = pd.DataFrame({"day": DAYS, "b": TABLE.b.to_numpy()})
+    fit = numeric.fit(frame, [3, 3, 7, 7])
+    assert fit.predict(frame.iloc[3]) == fit.predict([DAYS[3], 3]) == 7
+    assert np.isnan(fit.predict([pd.NaT, 3]))
+
+
+@pytest.mark.parametrize(
+    "x", [[DAYS[0], DAYS[1].tz_localize("UTC")], [DAYS[0], pd.Timedelta(1)], [np.timedelta64(1, "s"), 2]]
+)
+def test_a_list_of_two_kinds_is_refused(x):
+    with pytest.raises(TypeError, match="mixes"):
+        numeric.fit(x, [1, 2])
+
+
+def test_times_that_no_one_unit_holds_are_refused():
+    with pytest.raises(ValueError, match="coarser unit"):
+        numeric.fit([datetime.datetime(1500, 1, 1), pd.Timestamp(1)], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [([1, 2, 3], {}, "3 rows in all"), ([1, None, 3, 4, None, 6], {"missing": "drop"}, "left out")],
+)
+def test_a_rolling_fit_without_any_full_window_says_so(y, options, cause):
+    with pytest.warns(UserWarning, match=f"No window has the 4 usable rows.*{cause}"):
+        assert np.isnan(numeric.rolling(range(len(y)), y, 4, **options).params).all()
