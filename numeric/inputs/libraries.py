@@ -11,7 +11,8 @@ _REORDERING = re.compile(r"(?:(?:disk|task|simple|p2p)shuffle|hashjoinp2p|broadc
 
 def library(value: Any) -> str:
     """The package that a value's class, or one of its bases, comes from."""
-    return _package(type(value))
+    own: Any = type(value)
+    return _package(own)
 
 
 @functools.lru_cache(maxsize=256)
