@@ -69,6 +69,7 @@ nav:
       - streams.md
       - torch.md
       - sklearn.md
+      - Solve your own model: solve.md
       - Check your code: check.md
       - audit.md
       - Generate a solver: code.md

@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from derive.models.solution import solve
     from derive.reader.check import check
     from derive.reader.verify import verify
     from derive.standalone import code
 
-__all__ = ["check", "code", "verify"]
+__all__ = ["check", "code", "solve", "verify"]
 
 # Imported on first use, so that the checker and `derive --help` load no SymPy.
 _HOMES = {
     "check": "derive.reader.check",
     "code": "derive.standalone",
+    "solve": "derive.models.solution",
     "verify": "derive.reader.verify",
 }
 

@@ -50,15 +50,23 @@ class Evaluator:
         """Whether the fact's term has a value and the fact is true of it."""
         try:
             value = self(fact.term)
-            if fact.kind == "definite":
-                self._cholesky(value)
         except Undefined:
             return False
         if fact.kind == "independent":
-            return len(self._echelon(value)[1]) == value.shape[1]
+            return len(self.echelon(value)[1]) == value.shape[1]
         if fact.kind == "nonnegative":
             return all(entry > 0 or self.is_zero(entry) for entry in value.flat)
-        return fact.kind == "definite" or all(map(self.is_zero, value.flat))
+        return self._is_definite(value) if fact.kind == "definite" else all(map(self.is_zero, value.flat))
+
+    def _is_definite(self, a: Array) -> bool:
+        """Every pivot is positive. Unlike Cholesky's, they need no roots."""
+        if a.shape != a.T.shape or not all(map(self.is_zero, (a - a.T).flat)):
+            return False
+        while len(a):
+            if a[0, 0] < 0 or self.is_zero(a[0, 0]):
+                return False
+            a = a[1:, 1:] - np.outer(a[1:, 0], a[0, 1:]) / a[0, 0]
+        return True
 
     def is_zero(self, value: Fraction) -> bool:
         return value == 0 if self.exact else abs(value) < NEGLIGIBLE
@@ -120,7 +128,7 @@ class Evaluator:
         self.exact = False
         return Fraction(isqrt(int(value * 100**DIGITS)), 10**DIGITS)
 
-    def _echelon(self, a: Array) -> tuple[Array, list[int]]:
+    def echelon(self, a: Array) -> tuple[Array, list[int]]:
         """The nonzero rows of the reduced row echelon form, and the pivot columns."""
         a = a.copy()
         pivots: list[int] = []
@@ -135,13 +143,13 @@ class Evaluator:
         return a[: len(pivots)], pivots
 
     def _inverse(self, a: Array) -> Array:
-        reduced, pivots = self._echelon(np.hstack([a, _as_array(np.eye(len(a), dtype=int))]))
+        reduced, pivots = self.echelon(np.hstack([a, _as_array(np.eye(len(a), dtype=int))]))
         if pivots != list(range(len(a))):
             raise Undefined("the matrix is singular")
         return reduced[:, len(a) :]
 
     def _pseudo_inverse(self, a: Array) -> Array:
-        rows, pivots = self._echelon(a)
+        rows, pivots = self.echelon(a)
         if not pivots:
             return a.T
         basis = a[:, pivots]

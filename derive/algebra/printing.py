@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from derive.algebra import UNIT, Dim, Expr, Fact, walk
+from derive.algebra.expressions import is_applied, operands, walk
+from derive.checker.terms import UNIT, Dim, Expr, Fact
 
 SUM, PRODUCT, CHAIN, POWER, ATOM = range(5)  # a CHAIN is a product of matrices
 LONGEST = 2000  # characters of one subexpression: shared parts could otherwise print exponentially often
@@ -28,6 +29,8 @@ PATTERNS: dict[str, tuple[int, tuple[int, ...], str, str]] = {
 }
 GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "λ": "lambda", "σ": "sigma"}
 GREEK |= {"ε": "varepsilon", "κ": "kappa", "ρ": "rho", "ω": "omega"}
+GREEK |= {"θ": "theta", "μ": "mu", "ν": "nu", "τ": "tau", "φ": "phi", "η": "eta", "Ω": "Omega", "Σ": "Sigma"}
+SPELLED = {word: word for word in GREEK.values()} | {"lam": "lambda"}  # names that are set as Greek letters
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -37,6 +40,10 @@ def text(item: Expr | Fact) -> str:
 
 def latex(item: Expr | Fact) -> str:
     return Printer(True).write(item)
+
+
+def for_jupyter(item: Expr | Fact) -> str:
+    return rf"$\displaystyle {latex(item)}$"
 
 
 def names(*roots: Expr) -> list[Expr]:
@@ -52,14 +59,15 @@ class Printer:
         return typeset if self.as_latex else plain
 
     def write(self, item: Expr | Fact) -> str:
-        if isinstance(item, Fact):
-            return self._fact(*item)
+        return self._fact(*item) if isinstance(item, Fact) else self._with_level(item)[1]
+
+    def _with_level(self, item: Expr) -> tuple[int, str]:
         written: dict[Expr, tuple[int, str]] = {}
         for e in walk(item, skip=lambda e: e.op == "named"):
             args = [(ATOM, self._name(*a.data)) if a.op == "named" else written[a] for a in e.args]
             level, result = self._node(e, args)
             written[e] = (level, result) if len(result) <= LONGEST else (ATOM, self.pick("…", r"\ldots"))
-        return self._name(*item.data) if item.op == "named" else written[item][1]
+        return (ATOM, self._name(*item.data)) if item.op == "named" else written[item]
 
     def _fact(self, kind: str, term: Expr) -> str:
         if kind in ("zero", "nonnegative"):
@@ -67,8 +75,8 @@ class Printer:
             return left + (" = " if kind == "zero" else self.pick(" ≥ ", r" \geq ")) + right
         if kind == "independent" and (term.is_scalar or term.op == "diag"):
             return self.write(term if term.is_scalar else term.args[0]) + self.pick(" ≠ 0", r" \neq 0")
-        if term.is_scalar:
-            return f"{self.write(term)} > 0"
+        if term.is_scalar or (kind == "definite" and term.op == "diag"):
+            return f"{self.write(term if term.is_scalar else term.args[0])} > 0"
         square = "is positive definite" if kind == "definite" else "is invertible"
         words = square if term.rows == term.cols else "has full column rank"
         return self.write(term) + self.pick(f" {words}", rf" \text{{ {words}}}")
@@ -77,8 +85,12 @@ class Printer:
         if not self.as_latex or typeset:
             return self.pick(name, typeset or "")
         base, _, index = name.partition("_")
-        base = base if len(base) <= 2 else rf"\mathrm{{{base}}}"
-        base = "".join(f"\\{GREEK[letter]}" if letter in GREEK else letter for letter in base)
+        if base in SPELLED:
+            base = f"\\{SPELLED[base]}"
+        else:
+            letters = " ".join(f"\\{GREEK[c]}" if c in GREEK else c for c in base)
+            letters = letters.replace(" ", "") if base.isascii() else letters
+            base = letters if len(base) <= 2 else rf"\mathrm{{{letters}}}"
         return rf"{base}_{{\mathrm{{{index.replace('_', ',')}}}}}" if index else base
 
     def _bracket(self, written: tuple[int, str], needed: int) -> str:
@@ -88,6 +100,8 @@ class Printer:
     def _node(self, e: Expr, args: list[tuple[int, str]]) -> tuple[int, str]:
         bare = [result for _, result in args]
         match e.op:
+            case "symbol" if is_applied(e):
+                return self._applied(e.data[0], operands(e))
             case "symbol":
                 return ATOM, self._name(e.data[0])
             case "number" if e.data.denominator == 1:
@@ -128,6 +142,19 @@ class Printer:
         name, _, factor = e.op.partition("_")
         call = self.pick(f"{name}({bare[0]})", rf"\operatorname{{{name}}}\left({bare[0]}\right)")
         return ATOM, f"{call}.{factor if factor == 's' else factor.upper()}" if factor else call
+
+    def _applied(self, function: str, arguments: tuple[Expr, ...]) -> tuple[int, str]:
+        args = [self._with_level(a) for a in arguments]
+        match function, args:
+            case "pi", []:
+                return ATOM, self.pick("pi", r"\pi")
+            case "pow", [base, exponent]:
+                raised = self.pick(self._bracket(exponent, ATOM), f"{{{exponent[1]}}}")
+                return POWER, f"{self._bracket(base, ATOM)}^{raised}"
+        inside = args[0][1]
+        if function == "abs":
+            return ATOM, self.pick(f"abs({inside})", rf"\left|{inside}\right|")
+        return ATOM, self.pick(f"{function}({inside})", rf"\{function}\left({inside}\right)")
 
     def _pattern(self, op: str, args: list[tuple[int, str]]) -> tuple[int, str]:
         level, needed, plain, typeset = PATTERNS[op]

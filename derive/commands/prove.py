@@ -1,22 +1,56 @@
-"""Prove the theorems, for every number of rows and columns.
+"""Prove the theorems, or a statement of your own, for every number of rows and columns.
 
-Each proof is a certificate that the checker replays. With no name, all theorems are proved.
+Each proof is a certificate that the checker replays. With no name, all theorems are proved. A statement is an
+identity or an inequality. It is proved, refuted by an exact example, or left undecided.
+
+  derive prove qr welford
+  derive prove 'sum((x - mean(x))*y) = Sxy'
+  derive prove 'Sxy^2/(Sxx*Syy) <= 1' --given 'Sxx != 0' --given 'Syy != 0'
 """
 
 import argparse
 import json
+import re
 
-from derive.commands import DONE, FAILED
+from derive.commands import DONE, FAILED, UNDECIDED, add_declarations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="a theorem, or a form for all theorems about it"
+        "names",
+        nargs="*",
+        metavar="NAME|STATEMENT",
+        help="a theorem; a form, for all theorems about it; or one statement of your own",
     )
-    parser.add_argument("--json", action="store_true", help="print a list of objects in place of the table")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print JSON: an object for each theorem in a list, or one for a statement",
+    )
+    group = parser.add_argument_group("a statement")
+    group.add_argument("--given", action="append", default=[], metavar="CONDITION", help="may be repeated")
+    add_declarations(group)
 
 
 def run(args: argparse.Namespace) -> int:
+    if any(not re.fullmatch(r"[\w-]*", name) for name in args.names):
+        return _decide(args)
+    if args.given or args.const or args.matrix or args.definite:
+        raise ValueError("--given, --const, --matrix and --definite go with a statement, such as 'Sxx >= 0'")
+    return _prove_theorems(args)
+
+
+def _decide(args: argparse.Namespace) -> int:
+    from derive.statements.deciding import decide
+
+    if len(args.names) > 1:
+        raise ValueError("give one statement, in quotes, and each of its conditions after --given")
+    answer = decide(args.names[0], args.given, args.const, args.matrix, args.definite)
+    print(json.dumps(vars(answer), indent=2) if args.json else answer)
+    return {"proved": DONE, "refuted": FAILED}.get(answer.verdict, UNDECIDED)
+
+
+def _prove_theorems(args: argparse.Namespace) -> int:
     from derive.algebra.printing import text
     from derive.prover import Proof
     from derive.theorems import all_theorems, select

@@ -1,8 +1,8 @@
 """The straight line y = intercept + slope·x, in each of its usual spellings."""
 
 from derive.algebra import Expr, column, mean, named, scalar, size, sqrt, total, vstack
-from derive.algebra.symbolic import from_sympy
-from derive.forms import accuracy, objective, welford
+from derive.calculus import solving, sums
+from derive.forms import accuracy, welford
 from derive.forms.form import Form, Formula
 from derive.forms.notation import (
     X_VARIES,
@@ -18,6 +18,7 @@ from derive.forms.notation import (
     sum_xx,
     sum_xy,
     sum_y,
+    x,
     y,
 )
 
@@ -47,13 +48,13 @@ def _from_centred_sums(name: str, title: str, slope: Expr) -> Form:
     return Form(name, title, "line", line(slope), (X_VARIES,), CENTRED, accuracy.TWO_PASSES)
 
 
-def _derived_line() -> Expr:
-    known = {objective.n: n, objective.sum_x: sum_x, objective.sum_y: sum_y}
-    known |= {objective.sum_xx: sum_xx, objective.sum_xy: sum_xy}
-    intercept, slope = objective.line()
-    divisor = slope.as_numer_denom()[1]
-    known[divisor] = named("determinant", from_sympy(divisor, known), r"\Delta")
-    return line(from_sympy(slope, known), from_sympy(intercept, known))
+def _derived(centre: bool) -> tuple[Expr, Expr]:
+    """The slope and intercept that minimise the sum of squares, as SymPy finds them."""
+    intercept, slope = scalar("intercept"), scalar("slope")
+    squares = total((y - intercept - slope * x) ** 2)
+    equations = sums.normal_equations(squares, [intercept, slope], centre=centre)
+    best, inlined = solving.solve(equations).best, equations.notation.inlined
+    return inlined(best[slope]).args[0], inlined(best[intercept]).args[0]
 
 
 def _over(denominator: Expr, slope_numerator: Expr) -> Expr:
@@ -61,7 +62,7 @@ def _over(denominator: Expr, slope_numerator: Expr) -> Expr:
     return line(slope_numerator / denominator, (mean_y * sum_xx - mean_x * sum_xy) / denominator)
 
 
-SUMMATION = _from_raw_sums("summation", "The summation form", _derived_line())
+SUMMATION = _from_raw_sums("summation", "The summation form", line(*_derived(centre=False)))
 SUMMATION_DOT = _from_raw_sums(
     "summation-dot", "Dot products, a mean and a sum", _over(sum_xx - mean_x * sum_x, sum_xy - mean_y * sum_x)
 )
@@ -74,11 +75,7 @@ SUMMATION_CORRECTED = _from_raw_sums(
     line((sum_xy - sum_x * sum_y / n) / (sum_xx - sum_x**2 / n)),
 )
 
-COVARIANCE = _from_centred_sums(
-    "covariance",
-    "The covariance form",
-    from_sympy(objective.centred_slope(), {objective.sum_xy: s_xy, objective.sum_xx: s_xx}),
-)
+COVARIANCE = _from_centred_sums("covariance", "The covariance form", _derived(centre=True)[0])
 covariance = named("covariance", total(dx * dy / (n - 1)), r"\operatorname{cov}(x, y)")
 variance = named("variance", total(dx**2 / (n - 1)), r"\operatorname{var}(x)")
 SAMPLE_COVARIANCE = _from_centred_sums(

@@ -1,7 +1,5 @@
 """The coefficients for any number of columns."""
 
-import sympy
-
 from derive import algebra
 from derive.algebra import (
     Expr,
@@ -18,8 +16,8 @@ from derive.algebra import (
     triu,
     vstack,
 )
-from derive.algebra.symbolic import from_sympy
-from derive.forms import accuracy, objective
+from derive.calculus.matrices import normal_equations, with_factors
+from derive.forms import accuracy
 from derive.forms.form import Form, Formula
 from derive.forms.notation import FULL_RANK, FULL_RANK_WITH_ONES, X, dy, mean_y, y
 
@@ -36,9 +34,10 @@ COLLINEAR = (
     "not cure collinearity: dependent columns give huge or infinite coefficients."
 )
 
-_data: dict[sympy.Basic, Expr] = {objective.X: X, objective.Y: y}
-_gram, _moments = objective.normal_equations()
-gram, moments = named("G", from_sympy(_gram, _data)), named("g", from_sympy(_moments, _data))
+_beta = column("β", "p")
+_equations = normal_equations((y - X @ _beta).T @ (y - X @ _beta), [_beta])
+((_gram, _moments),) = _equations.entries()
+gram, moments = named("G", _gram), named("g", _moments)
 
 
 def _on_design(name: str, title: str, solution: Expr, fragile: str, bound: Expr, *steps: Formula) -> Form:
@@ -51,16 +50,12 @@ def qr_factors(design: Expr) -> tuple[Expr, Expr]:
 
 
 def _by_qr(design: Expr, response: Expr) -> Expr:
-    q, r = qr_factors(design)
-    derived = objective.solution(objective.Q * objective.R)
-    return from_sympy(derived, {objective.Q: q, objective.R: triu(r), objective.Y: response})
+    q, r = qr_factors(X)
+    return substitute(with_factors(_equations, X, [q, triu(r)], orthonormal=[q]), {X: design, y: response})
 
 
 L = named("L", algebra.cholesky(gram))
 U, s, V = (named(name, factor) for name, factor in zip("UsV", algebra.svd(X), strict=True))
-_two_solves = from_sympy(
-    objective.cholesky_solution(), _data | {objective.L: tril(L), objective.L.T: triu(L.T)}
-)
 
 NORMAL = _on_design(
     "normal", "The normal equations, solved", solve(gram, moments), PIVOTED, accuracy.GRAM_MATRIX
@@ -72,17 +67,14 @@ QR = _on_design("qr", "The QR factorisation", _by_qr(X, y), COLLINEAR, accuracy.
 CHOLESKY = _on_design(
     "cholesky",
     "The Cholesky factorisation",
-    substitute(_two_solves, {_two_solves.args[1]: named("w", solve(tril(L), moments))}),
+    solve(triu(L.T), named("w", solve(tril(L), moments))),
     SQUARED + " It fails once rounding leaves XᵀX indefinite.",
     accuracy.GRAM_MATRIX,
 )
 SVD = _on_design(
     "svd",
     "The singular value decomposition",
-    from_sympy(
-        objective.solution(objective.U * objective.S * objective.V.T),
-        _data | {objective.U: U, objective.S: diag(s), objective.V: V},
-    ),
+    with_factors(_equations, X, [U, diag(s), V.T], orthonormal=[U, V]),
     "Unlike QR it depends on the units of the columns, so scale them first. No small singular value is cut "
     "off: dependent columns give huge or infinite coefficients.",
     accuracy.UNSCALED,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from derive.algebra import Expr, Fact, size, total
 from derive.algebra.printing import latex
 from derive.theorems.describe import Mathematics, formula
+from derive.theorems.describe import prose as prose
 
 FACTORS = {
     "Q": "first factor",
@@ -14,11 +15,6 @@ FACTORS = {
     "S": "singular values",
     "V": "right vectors",
 }
-
-
-def prose(words: str) -> str:
-    """Plain words, kept from being read as markup or mathematics."""
-    return re.sub(r"[\\`*_\[\]<>&|$]", lambda found: f"&#{ord(found[0])};", words)
 
 
 def _latex(mathematics: Mathematics) -> str:

@@ -1,97 +1,56 @@
-"""Finds certificates. Nothing here is trusted: the checker replays each `Proof` before it is returned."""
+"""Finds certificates. Nothing here is trusted: the checker replays each `Proof` before it is returned.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+`entails` proves that claims follow from conditions. `prove` also insists that some data meets the conditions,
+since anything follows from conditions that contradict each other.
+"""
 
-from derive.algebra import UNIT, Expr, Fact, diag, walk
-from derive.algebra.exact import random_dataset
-from derive.algebra.printing import text
-from derive.checker import Certificate, Rejected, TooLarge, replay
-from derive.prover.strategy import Strategy
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from derive.algebra import Fact
+from derive.algebra.exact import Dataset, Evaluator
+from derive.prover.consistency import why_not_met
+from derive.prover.entailment import Proof, Undecided, entails
 
 __all__ = ["Proof", "Undecided", "entails", "prove"]
 
-TRIAL_DATASETS = 8
 
-
-@dataclass(frozen=True)
-class Proof:
-    """The claims hold wherever the conditions and the extra conditions do."""
-
-    certificate: Certificate
-    extra_conditions: tuple[Fact, ...]
-
-
-@dataclass(frozen=True)
-class Undecided:
-    """No proof was found. The claims may still be true."""
-
-    reason: str
-
-    def __bool__(self) -> bool:
-        return False
-
-
-def entails(
+def prove(
     claims: Fact | Sequence[Fact],
     conditions: Sequence[Fact] = (),
     *,
     lemmas: Sequence[Fact] = (),
     assume: bool = True,
+    example: Dataset | None = None,
 ) -> Proof | Undecided:
     """Prove the lemmas in order and then the claims, for all sizes and all data that meet the conditions.
 
-    With `assume`, what a division, inverse or root needs may become an extra condition, provided that some
-    dataset with more rows than columns meets all the extra conditions together.
+    With `assume`, what a division, inverse or root needs may become an extra condition. Some data must meet
+    all the conditions together. It is searched for, unless `example` gives a value for each of their symbols.
     """
-    goals = [*lemmas, *([claims] if isinstance(claims, Fact) else claims)]
-    search = Strategy(conditions, goals)
-    extra: list[Fact] = []
-
-    def assume_it(fact: Fact) -> bool:
-        fact = fact._replace(term=fact.term.core)
-        if not assume or not _can_hold(conditions, [*extra, fact]):
-            return False
-        extra.append(fact)
-        search.ledger.conditions.add(fact)
-        return search.given(fact)
-
-    try:
-        for condition in [fact for fact in conditions if not search.given(fact)]:
-            if not (search.admit(condition.term, assume_it) and search.given(condition)):
-                return Undecided(f"the condition {text(condition)} may have no value")
-        for goal in goals:
-            if not search.admit(goal.term, assume_it):
-                return Undecided("a divisor, inverse, root or factorisation may not exist")
-            if not search.establish(goal):
-                return Undecided(f"no proof was found of {text(goal)}")
-            search.accept(goal)
-    except (TooLarge, ZeroDivisionError) as error:
-        return Undecided(str(error))
-    except RecursionError:
-        return Undecided("the expression is nested too deeply")
-    certificate, needed = tuple(search.steps), _as_written(extra, search.statement)
-    try:
-        replay([*conditions, *needed], goals, certificate)
-    except Rejected as error:
-        return Undecided(f"the checker rejected the certificate: {error}")
-    return Proof(certificate, needed)
+    claims, conditions, lemmas = map(_facts, (claims, conditions, lemmas))
+    result = entails(claims, conditions, lemmas=lemmas, assume=assume)
+    needed = [*conditions, *(result.extra_conditions if isinstance(result, Proof) else ())]
+    if example is None:
+        return Undecided(reason) if (reason := why_not_met(needed)) else result
+    evaluator = Evaluator(example)
+    failed = next((fact for fact in needed if not evaluator.holds(fact)), None)
+    return result if failed is None else Undecided(f"the example does not meet the condition {failed}")
 
 
-prove = entails
-
-
-def _can_hold(conditions: Sequence[Fact], extra: list[Fact]) -> bool:
-    """Random data never meets an equation, so conditions that include one are left out of the trial."""
-    facts = extra if any(fact.kind == "zero" for fact in conditions) else [*conditions, *extra]
-    terms = [fact.term for fact in facts]
-    rows = 4 + 2 * max(len(e.cols) for e in walk(*terms))
-    datasets = (random_dataset(terms, seed, rows) for seed in range(TRIAL_DATASETS))
-    return any(all(map(dataset.holds, facts)) for dataset in datasets)
-
-
-def _as_written(facts: list[Fact], terms: list[Expr]) -> tuple[Fact, ...]:
-    """Restore the statement's own spelling of each term."""
-    spelling = {e.core: e for e in walk(*terms)}
-    spelling |= {diag(e).core: diag(e) for e in spelling.values() if e.cols == UNIT}
-    return tuple(Fact(kind, spelling.get(term, term)) for kind, term in facts)
+def _facts(given: object) -> list[Fact]:
+    items: list[Any] = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, Fact | str) else [given]
+    )
+    for item in items:
+        if isinstance(item, bool):
+            raise TypeError(
+                "a == b only asks whether two expressions are written alike. State an equation as equal(a, "
+                "b), and a != b as nonzero(a - b), both from derive.algebra"
+            )
+        if not isinstance(item, Fact):
+            raise TypeError(
+                "a claim or condition is a fact, such as equal(a, b) or nonnegative(a), not "
+                f"{type(item).__name__}"
+            )
+    return items

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 # The module of each topic and its heading, in reading order.
 TOPICS = {
     "line": "The straight line",
+    "correlation": "Correlation",
     "geometry": "Projection",
     "bases": "Other columns",
     "factorisations": "Factorisations",
     "elimination": "Elimination",
     "penalties": "Weights and ridge",
+    "inference": "Inference",
     "gradients": "Gradients",
     "updates": "Updating",
     "refinement": "Refinement",

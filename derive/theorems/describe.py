@@ -111,16 +111,31 @@ def as_text(sections: list[Section]) -> str:
     return "\n".join(lines[1:])
 
 
+def prose(words: str) -> str:
+    """Plain words, kept from being read as Markdown or mathematics."""
+    return re.sub(r"[\\`*_\[\]<>&|$]", lambda found: f"&#{ord(found[0])};", words)
+
+
+def as_markdown(sections: list[Section]) -> str:
+    parts = []
+    for heading, items in sections:
+        parts.append(f"**{prose(heading)}**")
+        for mathematics, words, _ in items:
+            parts += [] if mathematics is None else [f"$${formula(mathematics, latex)}$$"]
+            parts += [prose(words)] if words else []
+    return "\n\n".join(parts)
+
+
 def as_latex(sections: list[Section]) -> str:
     lines = []
     for heading, items in sections:
-        lines += ["", rf"\subsection*{{{_prose(heading)}}}"]
+        lines += ["", rf"\subsection*{{{_latex_prose(heading)}}}"]
         for mathematics, words, label in items:
             if mathematics is None:
-                lines += [rf"\textbf{{{label}}} " * bool(label) + _prose(words), ""]
+                lines += [rf"\textbf{{{label}}} " * bool(label) + _latex_prose(words), ""]
             else:
                 tag = rf" \tag*{{{label}}}" if label else ""
-                lines += [rf"\[ {formula(mathematics, latex)}{tag} \]", *filter(None, [_prose(words)])]
+                lines += [rf"\[ {formula(mathematics, latex)}{tag} \]", *filter(None, [_latex_prose(words)])]
     return "\n".join(lines[1:])
 
 
@@ -137,10 +152,12 @@ SIGNS = {
     },
     **{sign: f"\\{name}" for sign, name in {"Σ": "Sigma", "·": "cdot", "‖": "|", "√": "surd"}.items()},
     **{sign: f"\\{name}" for sign, name in GREEK.items()},
+    **{raised: f"{{}}^{{{plain}}}" for raised, plain in zip("⁻⁰¹³⁴⁵⁶⁷⁸⁹", "-013456789", strict=True)},
+    **{"×": r"\times", "^": r"\hat{}", "_": r"\_", "≤": r"\leq", "≥": r"\geq"},
 }
 
 
-def _prose(words: str) -> str:
+def _latex_prose(words: str) -> str:
     run = f"(?:{'|'.join(map(re.escape, SIGNS))})"
     return re.sub(
         f"{run}+", lambda found: f"${' '.join(SIGNS[sign] for sign in re.findall(run, found[0]))}$", words

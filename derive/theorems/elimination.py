@@ -234,4 +234,29 @@ LEVERAGE = Theorem(
     example=_FACTORS | {_row: [1, 15]},
 )
 
-THEOREMS = (FRISCH_WAUGH_LOVELL, SUCCESSIVE, CENTRING, ELIMINATION, LDL, PIVOTS, LEVERAGE)
+_determinant = scalar("d")
+_pivot, _entry, _in_row, _in_column = (
+    named(name, _determinant * moment)
+    for name, moment in {"P": z.T @ z, "E": u.T @ v, "R": z.T @ u, "C": z.T @ v}.items()
+)
+FRACTION_FREE = Theorem(
+    name="fraction-free",
+    title="The fraction-free step",
+    statement="Keep each moment multiplied by d, the product of the earlier pivots. Then (P·E - R·C)/d is "
+    "the eliminated moment multiplied by P, which is that product with this pivot in it. So by induction "
+    "the true entries need never be formed.",
+    conditions=[
+        Condition(nonzero(_determinant), "no earlier pivot is zero"),
+        Condition(nonzero(z.T @ z), "the pivot is not zero"),
+    ],
+    steps=[
+        Step(
+            equal(_u_left.T @ _v_left, u.T @ v - _multiplier * (z.T @ v)), "This is one step of elimination."
+        ),
+        Step(equal(_pivot * _multiplier, _in_row), "The factor d cancels in the multiplier."),
+    ],
+    claims=[equal((_pivot * _entry - _in_row * _in_column) / _determinant, _pivot * (_u_left.T @ _v_left))],
+    example=ELIMINATION.example | {_determinant: 3},
+)
+
+THEOREMS = (FRISCH_WAUGH_LOVELL, SUCCESSIVE, CENTRING, ELIMINATION, FRACTION_FREE, LDL, PIVOTS, LEVERAGE)

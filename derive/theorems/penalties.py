@@ -1,6 +1,9 @@
 """Weights and ridge."""
 
+from typing import Any
+
 from derive.algebra import (
+    Expr,
     column,
     definite,
     diag,
@@ -17,9 +20,10 @@ from derive.algebra import (
     vstack,
     zeros,
 )
+from derive.forms.lines import line
 from derive.forms.matrices import gram, moments
-from derive.forms.notation import X, y
-from derive.theorems.common import DESIGN, fit, rival, squared
+from derive.forms.notation import X, x, y
+from derive.theorems.common import DESIGN, LINE, fit, rival, squared
 from derive.theorems.theorem import Condition, Step, Theorem
 
 w, ridge = column("w"), scalar("λ")
@@ -93,4 +97,63 @@ RIDGE_MINIMUM = Theorem(
     example=DESIGN | {w: [1, 1, 1, 1], P: [[0, 1]], ridge: 84, b: [3, "1/4"]},
 )
 
-THEOREMS = (WEIGHTS, RIDGE_ROWS, RIDGE_MINIMUM)
+_total_weight = named("sum_w", total(w), r"\Sigma_{w}")
+_mean_x = named("mean_x", total(w * x) / _total_weight, r"\bar{x}")
+_mean_y = named("mean_y", total(w * y) / _total_weight, r"\bar{y}")
+_s_xx = named("s_xx", total(w * (x - _mean_x) ** 2), "S_{xx}")
+_s_xy = named("s_xy", total(w * (x - _mean_x) * (y - _mean_y)), "S_{xy}")
+_other_intercept, _other_slope = scalar("a"), scalar("b")
+_LINE = LINE | {w: [1, 2, 2, 1, 2], ridge: 4, _other_intercept: 1, _other_slope: 1}
+
+
+def _line_as_minimum(penalty: Expr | None) -> dict[str, Any]:
+    """The parts of the theorem that a weighted line, with this ridge or none, is the minimum."""
+
+    def cost(intercept: Expr, slope: Expr) -> Expr:
+        squares = total(w * (y - intercept - slope * x) ** 2)
+        return squares if penalty is None else squares + penalty * slope**2
+
+    pivot = _s_xx if penalty is None else _s_xx + penalty
+    intercept, slope = line(_s_xy / pivot, means=(_mean_x, _mean_y)).args
+    excess = cost(_other_intercept, _other_slope) - cost(intercept, slope)
+    miss = _other_intercept + _other_slope * _mean_x - _mean_y
+    return {
+        "conditions": [
+            Condition(definite(_total_weight), "the weights have a positive sum"),
+            Condition(
+                definite(pivot),
+                "x varies among the rows that have weight"
+                + ", or the ridge is positive" * (penalty is not None),
+            ),
+        ],
+        "steps": [
+            Step(
+                equal(total(w * (x - _mean_x)), 0), "Weighted deviations sum to zero. The same holds for y."
+            ),
+            Step(
+                equal(excess, _total_weight * miss**2 + pivot * (_other_slope - slope) ** 2),
+                "Measure from the means, and complete the square in b. Both squares vanish only for our "
+                "line.",
+            ),
+        ],
+        "claims": [nonnegative(excess)],
+        "example": _LINE,
+    }
+
+
+WEIGHTED_LINE = Theorem(
+    name="weighted-line",
+    title="The weighted line",
+    statement="With weights in every mean and sum, the covariance form has the least weighted sum of squared "
+    "errors of any line a + b·x.",
+    **_line_as_minimum(None),
+)
+RIDGE_LINE = Theorem(
+    name="ridge-line",
+    title="The ridge line",
+    statement="Adding λ to the variation of x shrinks the slope, and gives the line a + b·x with the least "
+    "Σw·e² + λb². It still passes through the means.",
+    **_line_as_minimum(ridge),
+)
+
+THEOREMS = (WEIGHTS, WEIGHTED_LINE, RIDGE_ROWS, RIDGE_MINIMUM, RIDGE_LINE)

@@ -70,9 +70,9 @@ class Theorem:
         evaluator, used = Evaluator(self.example), set(walk(*(fact.term for fact in self.facts)))
         sides = [claim.term.args[0] if claim.kind == "zero" else claim.term for claim in self.claims]
         shown = dict.fromkeys([*(symbol for symbol in self.example if symbol in used), *sides])
-        return [(e, _literal(evaluator(e).tolist())) for e in shown]
+        return [(e, literal(evaluator(e).tolist())) for e in shown]
 
 
-def _literal(rows: list[list[Any]]) -> Expr:
+def literal(rows: list[list[Any]]) -> Expr:
     written = [hstack(*row) if len(row) > 1 else number(row[0]) for row in rows]
     return vstack(*written) if len(written) > 1 else written[0]

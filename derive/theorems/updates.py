@@ -9,6 +9,7 @@ from derive.algebra import (
     matrix,
     named,
     nonnegative,
+    number,
     scalar,
     size,
     total,
@@ -204,6 +205,26 @@ SHERMAN_MORRISON = Theorem(
     forms=("normal",),
 )
 
+_weights, _factor = column("w"), scalar("λ")
+_aged = named("w_2", vstack(_factor * _weights, 1))
+_moment = named("M", total(_weights * u * v))
+FORGETTING = Theorem(
+    name="forgetting",
+    title="Exponential forgetting",
+    statement="Multiplying a moment by λ before each new row multiplies the weight of every earlier row by "
+    "λ. So by induction the fit is weighted least squares, in which a row that is k rows old has the weight "
+    "λ to the k.",
+    steps=[
+        Step(equal(_factor * _moment, total(_factor * _weights * u * v)), "The factor goes into the sum."),
+        Step(
+            equal(ACCUMULATE(0, a, b)[0], total(number(1) * a * b)),
+            "A new row has the weight 1, and so has the first.",
+        ),
+    ],
+    claims=[equal(ACCUMULATE(_factor * _moment, a, b)[0], total(_aged * vstack(u, a) * vstack(v, b)))],
+    example={u: [1, 2, 3], v: [2, 2, 5], _weights: ["1/4", "1/2", 1], _factor: "1/2", a: 4, b: 1},
+)
+
 THEOREMS = (
     ACCUMULATION,
     MOMENTS_ADD,
@@ -212,4 +233,5 @@ THEOREMS = (
     WELFORD_MERGE,
     WELFORD_LINE,
     SHERMAN_MORRISON,
+    FORGETTING,
 )

@@ -3,7 +3,7 @@ import pytest
 from derive import algebra as a
 from derive.algebra import block, equal, hstack, inv, mean, ones, solve, sqrt, total, vstack
 from derive.algebra.printing import text
-from derive.prover import prove
+from derive.prover import entails, prove
 
 n, x, y, X = a.size("n"), a.column("x"), a.column("y"), a.matrix("X", "n", "p")
 dx, dy = x - mean(x), y - mean(y)
@@ -152,3 +152,33 @@ def test_a_cancelled_divisor_is_reported():
 )
 def test_false_claims_stay_undecided(claim, conditions):
     assert not prove(claim, conditions)
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [[equal(sxx, 0), a.nonzero(sxx)], [a.definite(-sxx)], [equal(n, 0)], [a.independent(hstack(x, x))]],
+)
+def test_conditions_that_contradict_each_other_prove_nothing(conditions):
+    assert entails(conditions[0], conditions)
+    assert "contradict" in prove(conditions[0], conditions).reason
+
+
+def test_an_example_stands_in_for_the_search():
+    cubes = equal(total(x**3), 1729)
+    claim = equal(2 * total(x**3), 3458)
+    assert not prove(claim, [cubes])
+    assert prove(claim, [cubes], example={x: [9, 10]})
+    assert "example" in prove(claim, [cubes], example={x: [9, 9]}).reason
+
+
+def test_two_equals_signs_get_advice():
+    with pytest.raises(TypeError, match=r"equal\(a, b\)"):
+        prove(total(dx * y) == sxy)
+
+
+def test_a_proof_and_its_parts_are_shown_readably():
+    proof = prove(equal(total(x) / total(x), 1))
+    assert repr(proof).splitlines()[1:] == ["  sum(x)/sum(x) = 1", "  extra condition: sum(x) ≠ 0"]
+    assert r"\sum x \neq 0" in proof._repr_latex_()
+    assert (repr(dx), dx._repr_latex_()) == ("x - mean(x)", r"$\displaystyle x - \overline{x}$")
+    assert repr(prove(a.nonnegative(total(x)))) == "undecided: no proof was found of sum(x) ≥ 0"

@@ -1,0 +1,79 @@
+"""From the text of a claim and its conditions to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from derive import algebra
+from derive.algebra import Fact, is_applied
+from derive.algebra.printing import text
+from derive.language.domain import domain
+from derive.prover import Proof, Undecided, entails
+from derive.prover.consistency import CONTRADICTION, why_not_met
+from derive.statements.hints import hints
+from derive.statements.refuting import counterexample
+from derive.statements.relations import Names, read_relations
+
+MAX_CONDITIONS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    """True only if proved. In a counterexample, numbers are exact text such as "7/5", unless marked ≈."""
+
+    verdict: Literal["proved", "refuted", "undecided"]
+    claim: str
+    conditions: list[str]
+    extra_conditions: list[str] = field(default_factory=list)
+    counterexample: dict[str, Any] | None = None
+    reason: str | None = None
+    certificate_steps: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "proved"
+
+    def __repr__(self) -> str:
+        details = [f"where {condition}" for condition in self.conditions]
+        details += [f"extra condition: {condition}" for condition in self.extra_conditions]
+        details += [
+            f"{name} = {value}".replace("'", "") for name, value in (self.counterexample or {}).items()
+        ]
+        scope = ", for all sizes" if self else ""
+        return "\n  ".join([f"{self.verdict}: {self.claim}{scope}", *details, *filter(None, [self.reason])])
+
+
+def decide(
+    claim: str, given: Sequence[str] = (), constants: Names = (), matrices: Names = (), definite: Names = ()
+) -> Answer:
+    """Raises ValueError if the text cannot be read, or the conditions contradict each other."""
+    if len(given) > MAX_CONDITIONS:
+        raise ValueError(f"there are more than {MAX_CONDITIONS} conditions")
+    (claims, *assumed), declared = read_relations([claim, *given], constants, matrices, definite)
+    conditions = [*declared, *(fact for chain in assumed for relation in chain for fact in relation.facts)]
+    stated: dict[str, Any] = {"claim": claim, "conditions": [*map(text, declared), *given]}
+    if reason := why_not_met(conditions):
+        if reason == CONTRADICTION:
+            raise ValueError(reason)
+        return Answer("undecided", **stated, reason=reason)
+    if example := counterexample(claims, conditions):
+        return Answer("refuted", **stated, counterexample=example)
+    facts = [fact for relation in claims for fact in relation.facts]
+    result = _proof(facts, conditions)
+    if isinstance(result, Undecided):
+        return Answer("undecided", **stated, reason=f"no counterexample was found, and {result.reason}")
+    inside = [e for e in algebra.symbols(*(fact.term for fact in facts)) if is_applied(e)]
+    extra = list(map(text, (*domain(*inside), *result.extra_conditions)))
+    return Answer("proved", **stated, extra_conditions=extra, certificate_steps=len(result.certificate))
+
+
+def _proof(claims: list[Fact], conditions: list[Fact]) -> Proof | Undecided:
+    attempts = (entails(claims, conditions, lemmas=lemmas) for lemmas in hints(claims, conditions))
+    first = next(attempts)
+    result = first or next(filter(None, attempts), first)
+    if isinstance(result, Proof) and result.extra_conditions:
+        plain = [
+            fact for fact in result.extra_conditions if not any(map(is_applied, algebra.symbols(fact.term)))
+        ]
+        if reason := why_not_met([*conditions, *plain]):
+            return Undecided(f"the claim needs {'; '.join(map(text, plain))}, and {reason}")
+    return result
