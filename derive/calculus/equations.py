@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sympy
 
-from derive.algebra import Expr, number
+from derive.algebra import Dim, Expr, number
 from derive.calculus.notation import Notation
 
 
@@ -36,7 +36,7 @@ class Residuals(NamedTuple):
     weight: Expr
     response: Expr
     columns: tuple[Expr, ...]
-    is_summed: bool  # over rows; a penalty is not
+    rows: Dim | None  # over which it is summed; a penalty has none
 
 
 @dataclass(kw_only=True)
@@ -54,7 +54,7 @@ class NormalEquations:
     scale: Expr = field(default_factory=lambda: number(1))  # evidently positive
     intercepts: list[Intercept] = field(default_factory=list)
     positive: list[Expr] = field(default_factory=list)  # what centring needs to be above zero
-    residuals: list[Residuals] = field(default_factory=list)  # empty unless they are the whole objective
+    residuals: list[Residuals] = field(default_factory=list)  # if they are the whole objective, over scale
 
     def entries(self) -> list[list[Expr]]:
         return [list(map(self.notation.expression, row)) for row in self.rows]

@@ -79,9 +79,9 @@ class Objective:
             rows=[],
             scale=self.notation.expression(scale),
         )
+        terms = [term._replace(factor=term.factor / scale) for term in terms]
         if all(term.residual is not None for term in terms):
             found.residuals = list(map(self._residuals, terms))
-        terms = [term._replace(factor=term.factor / scale) for term in terms]
         remaining = list(self.unknowns)
         for k, term in enumerate(terms):
             if centre and (intercept := self._intercept_of(term, terms[:k] + terms[k + 1 :])):
@@ -202,7 +202,10 @@ class Objective:
         sign = 1 if residual.is_Add else -1  # a bare unknown is fitted to zero
         columns = tuple(expression(-sign * residual.diff(unknown)) for unknown in self.unknowns)
         return Residuals(
-            expression(term.factor * term.weight), expression(response), columns, bool(term.rows)
+            expression(term.factor * term.weight),
+            expression(response),
+            columns,
+            term.rows and expression(term.rows).data,
         )
 
     def _intercept_of(self, term: Term, others: list[Term]) -> sympy.Expr | None:

@@ -53,10 +53,12 @@ def _decide(args: argparse.Namespace) -> int:
 def _prove_theorems(args: argparse.Namespace) -> int:
     from derive.algebra.printing import text
     from derive.prover import Proof
+    from derive.reader.solvers.rounding import rounding_theorems
     from derive.theorems import all_theorems, select
 
-    rows = []
-    for theorem in select(args.names) if args.names else all_theorems().values():
+    rows, rounding = [], rounding_theorems()
+    names = [name for name in args.names if name not in rounding]
+    for theorem in select(names) if args.names else all_theorems().values():
         result = theorem.prove()
         rows.append(
             {
@@ -71,6 +73,22 @@ def _prove_theorems(args: argparse.Namespace) -> int:
                 "reason": None if isinstance(result, Proof) else result.reason,
             }
         )
+    for name, contract in rounding.items():
+        if name in args.names or not args.names:
+            reason = contract.failure()
+            rows.append(
+                {
+                    "name": name,
+                    "title": contract.title,
+                    "statement": contract.statement,
+                    "claims": [contract.statement],
+                    "conditions": list(contract.conditions),
+                    "forms": [],
+                    "verdict": "undecided" if reason else "proved",
+                    "certificate_steps": None,
+                    "reason": reason,
+                }
+            )
     if args.json:
         print(json.dumps(rows, indent=2))
     else:

@@ -1,15 +1,22 @@
 """Writes an expression as a formula that NumPy can run, with each column as an array of one axis."""
 
 import ast
+import math
 
-from derive.algebra import UNIT, Expr, is_applied, operands
+from derive.algebra import UNIT, Expr, applied, every_part, is_applied, operands
 
 OPERATORS = {"add": ast.Add, "sub": ast.Sub, "mul": ast.Mult, "div": ast.Div, "pow": ast.Pow}
 CALLS = ("sum", "mean", "sqrt", "inv", "pinv", "diag", "solve")
 
 
-def formula(e: Expr) -> str:
-    return ast.unparse(_tree(e))
+def formula(e: Expr, spell_pi: bool = False) -> str:
+    """With `spell_pi`, π is written as the nearest float."""
+    tree = _tree(e)
+    if spell_pi and applied("pi") in every_part(e):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and node.id == "pi":
+                node.id = repr(math.pi)
+    return ast.unparse(tree)
 
 
 def _call(function: str, *arguments: ast.expr) -> ast.expr:

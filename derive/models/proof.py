@@ -25,8 +25,10 @@ from derive.algebra import (
     matrix,
     nonnegative,
     number,
+    ones,
     substitute,
     symbols,
+    total,
     vstack,
     zeros,
 )
@@ -83,6 +85,19 @@ def statements(
     writer.show_unique(excess, squares)
     same = [equal(u, best[u]) for u in unknowns]
     return [minimum, Statement([*conditions, Fact("zero", excess)], same, tuple(writer.steps))]
+
+
+def same_as_squares(objective: Expr, equations: NormalEquations) -> Statement:
+    """That the objective is its weighted residuals, up to a positive factor and a term without unknowns."""
+    squares = []
+    for weight, response, columns, rows in equations.residuals:
+        fitted = sum((u * column for u, column in zip(equations.unknowns, columns, strict=True)), number(0))
+        square = weight * (response - fitted) ** 2
+        squares.append(total(square * ones(rows)) if rows else square)
+    gap = objective - equations.scale * equations.notation.spelled_out(_sum(squares))
+    claim = equal(gap, substitute(gap, dict.fromkeys(equations.unknowns, number(0))))
+    given = [checker.Step("given", fact, number(0)) for fact in domain(objective)]
+    return Statement(domain(objective), [claim], (*given, checker.Step("algebra", claim, number(0))))
 
 
 def _require_a_program(objective: Expr, equations: NormalEquations, best: Values) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from derive.algebra import Expr, every_part, number, symbols
+from derive.algebra import Expr, every_part, number
 from derive.calculus.equations import Residuals
 from derive.checker import Rejected, replay
 from derive.language.writing import formula
@@ -49,9 +49,11 @@ def regression(model: str, unknowns: Names, constants: Names = ()) -> Regression
 def as_regression(found: Derivation) -> Regression:
     """Raises NotImplementedError unless the objective is one sum of squares, with any penalties."""
     model, terms = found.model, found.equations.residuals
-    summed, penalties = [t for t in terms if t.is_summed], [t for t in terms if not t.is_summed]
+    summed, penalties = [t for t in terms if t.rows], [t for t in terms if not t.rows]
     if found.skeleton.has_matrices:
-        raise NotImplementedError("this takes models in single unknowns; for y = X@b use the solver for many predictors")
+        raise NotImplementedError(
+            "this takes models in single unknowns; for y = X@b use the solver for many predictors"
+        )
     if len(summed) != 1:
         raise NotImplementedError(
             "this takes one sum of squares, with any penalties on the unknowns. To join two sets of rows, "

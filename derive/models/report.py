@@ -116,7 +116,7 @@ def meaning(found: Derivation) -> str:
         residuals = []
     are_weighted = any(not is_count(term.weight) for term in residuals)
     start = "With positive weights, that holds" if are_weighted else "That holds"
-    if len(summed := [term for term in residuals if term.is_summed]) == 1:
+    if len(summed := [term for term in residuals if term.rows]) == 1:
         written = [text(found.in_users_terms(column)) for column in summed[0].columns]
         if len(written) == 1:
             return f"{start} if the column {written[0]} is not all zero."

@@ -13,6 +13,7 @@ from derive.language.writing import formula
 from derive.models import report
 from derive.models.derivation import Derivation, derive
 from derive.models.model import Names, read_model
+from derive.models.regression import Regression, as_regression
 from derive.theorems import describe
 
 
@@ -76,6 +77,11 @@ class Solution:
         """The last step for each unknown."""
         steps = dict(self.steps)
         return {name: steps[name] for name in map(text, self._found.model.unknowns)}
+
+    @cached_property
+    def regression(self) -> Regression:
+        """The model's columns, response, weights and penalties, if it is one sum of squares."""
+        return as_regression(self._found)
 
     def latex(self) -> str:
         """The derivation, for a document that loads amsmath."""

@@ -115,12 +115,12 @@ def _attempts(
     design = problem.design
     if problem.targets[0] in VECTORS and not problem.is_line and problem.predictors != "p":
         normal_equations = algebra.equal(design.T @ design @ first, design.T @ y)
-        yield entails(claims, conditions, lemmas=[normal_equations])
-    yield entails(claims, conditions)
+        yield prove(claims, conditions, lemmas=[normal_equations])
+    yield prove(claims, conditions)
     if local:
-        yield entails(claims, conditions + local)
+        yield prove(claims, conditions + local)
     if (spelled_out := [fact._replace(term=_at_full_rank(fact.term)) for fact in claims]) != claims:
-        yield entails(spelled_out, conditions)
+        yield prove(spelled_out, conditions)
 
 
 def _at_full_rank(e: Expr) -> Expr:
@@ -142,13 +142,13 @@ def _facts_of_positions(results: list[Expr]) -> list[Fact]:
 
 def _extra_conditions(run: Run, proof: Proof, problem: Problem) -> list[str]:
     def worded(fact: Fact) -> str:
-        if y in algebra.symbols(fact.term) and entails(fact, [*problem.conditions, Y_VARIES], assume=False):
+        if y in algebra.symbols(fact.term) and prove(fact, [*problem.conditions, Y_VARIES], assume=False):
             return IN_WORDS[Y_VARIES]
         formula = text(fact)
         return run.origins.get(fact.term.core, formula) if len(formula) > LONGEST_FORMULA else formula
 
     known = [*problem.conditions, *proof.extra_conditions]
     assumed = [
-        words for words, fact in run.assumptions.values() if not (fact and entails(fact, known, assume=False))
+        words for words, fact in run.assumptions.values() if not (fact and prove(fact, known, assume=False))
     ]
     return [*map(worded, proof.extra_conditions), *assumed]

@@ -14,6 +14,7 @@ RESTS_ON = {
     "numeric/generated/steps.py": "accumulate moments-add elimination",
     "numeric/solve/solver.py": "elimination ldl pivots leverage perturbation shift-and-scale shifted-powers "
     "ridge-minimum refinement",
+    "numeric/backends/cpu/exact/elimination.py": "fraction-free",
     "numeric/ladder/climb.py": "refinement exact-fit",
     "numeric/streams/accumulator.py": "moments-add",
     "numeric/api/forms.py": "weights ridge-rows polynomial",

@@ -22,7 +22,7 @@ def test_prove_as_json(capsys):
 def test_a_failed_proof_exits_1_and_says_why(capsys, monkeypatch):
     library = {"qr": dataclasses.replace(theorems.all_theorems()["qr"], conditions=[])}
     monkeypatch.setattr(theorems, "all_theorems", lambda: library)
-    assert main(["prove"]) == 1
+    assert main(["prove", "qr"]) == 1
     output = capsys.readouterr().out
     assert "undecided" in output and "may not exist" in output and "0 of 1 proved" in output
 

@@ -7,7 +7,10 @@ def test_a_model_becomes_columns_weights_and_penalties():
     found = regression("sum(w*(m*x + q + c*sin(2*pi*t) - y)^2)/2 + lam*(m - 1)^2 + c^2", "m,q,c", "lam")
     assert (found.data, found.constants, found.intercept) == (("w", "x", "t", "y"), ("lam",), 1)
     assert found.rows == Squares("w", "y", ("x", "1", "sin(2 * 3.141592653589793 * t)"))
-    assert set(found.penalties) == {Squares("2 * lam", "1", ("1", "0", "0")), Squares("2", "0", ("0", "0", "1"))}
+    assert set(found.penalties) == {
+        Squares("2 * lam", "1", ("1", "0", "0")),
+        Squares("2", "0", ("0", "0", "1")),
+    }
 
 
 def test_error_bars_are_weights_and_a_penalised_constant_is_no_intercept():
