@@ -62,24 +62,35 @@ def _asides(chunk: Chunk, source: Source, labelled: bool) -> list[list[int]]:
 
 
 class Totals:
-    """Follows one pass over a file, to tell whether a last row called Total is one."""
+    """Follows one pass over a file, to tell whether last rows called Total or Mean are that."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._rows = source, 0
         self._sums: dict[str, float] = defaultdict(float)
 
-    def end(self, chunk: Chunk, values: pl.DataFrame) -> bool:
+    def count(self, chunk: Chunk, values: pl.DataFrame) -> int:
         """A label is not enough, for Total may be a name: some value must be its column's sum or mean too."""
-        self._rows += values.height
-        numbers = values.select(pl.selectors.numeric().cast(pl.Float64))
+        labels = max(map(_last_labels, chunk.cells.select(pl.col(pl.String))), key=len, default=[])
+        numbers, rows = values.select(pl.selectors.numeric().cast(pl.Float64)), len(labels)
+        self._rows += values.height - rows
+        counts = [max(1, self._rows) if label in ("average", "mean") else 1 for label in labels]
+        adds_up = False
         for column in numbers:
-            self._sums[column.name] += float(column.sum())
-        for cells in chunk.cells.select(pl.col(pl.String)) if values.height else ():
-            if (label := _TOTAL.match(cells[-1] or "")) and cells.is_unique()[-1]:  # or it is a category
-                count = max(1, self._rows - 1) if label[1].lower() in ("average", "mean") else 1
-                pairs = ((column[-1], self._sums[column.name]) for column in numbers if column[-1])
-                adds_up = any(math.isclose(last * count, total - last, rel_tol=0.01) for last, total in pairs)
-                what = "Skipped totals" if adds_up else "Kept as data, since the totals do not add up"
-                self._source.record(what, chunk.lines[-1:])
-                return adds_up
-        return False
+            self._sums[column.name] = total = self._sums[column.name] + float(
+                column[: len(column) - rows].sum()
+            )
+            claims = (own * count for own, count in zip(column.tail(rows), counts, strict=True) if own)
+            adds_up |= any(math.isclose(claim, total, rel_tol=0.01) for claim in claims)
+        what = "Skipped totals" if adds_up else "Kept as data, since the totals do not add up"
+        self._source.record(what, chunk.lines.tail(rows))
+        return rows * adds_up
+
+
+def _last_labels(cells: pl.Series) -> list[str]:
+    """The words for a total with which a column ends. One that recurs is a category."""
+    labels: list[str] = []
+    for cell in reversed(cells.tail(5)):
+        if not (label := _TOTAL.match(cell or "")) or (cells == cell).sum() > 1:
+            break
+        labels.insert(0, label[1].lower())
+    return labels

@@ -1,7 +1,7 @@
 """Workbooks: xlsx, xlsm, xlsb, xls and ods. A sheet is read whole."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -52,12 +52,11 @@ def _with_durations(text: pl.Series, start: int, load: Callable[..., pl.DataFram
     if early.is_empty():
         return text
     spans = load("duration")[text.name][start:]
-    is_span = (spans < timedelta(days=1)).fill_null(False)
-    # Only a cell that is read alone shows its format. Long durations have one of their own.
+    # Only a cell that is read alone shows its format, and one such as h:mm does not tell spans from dates.
     styled = load(None, start + early[0], n_rows=1)[text.name].dtype == pl.Duration
-    if styled or 2 * is_span.sum() > spans.count():
-        is_span = spans.is_not_null()
-    return (spans + datetime(1970, 1, 1)).cast(pl.String).zip_with(is_span, text)
+    days = spans.dt.total_milliseconds() / 86_400_000
+    is_span = styled or ((days % 1 != 0).any() and (days < 60).any() and (days < 3650).all())
+    return (spans + datetime(1970, 1, 1)).cast(pl.String).fill_null(text) if is_span else text
 
 
 def _with_every_digit(text: pl.Series, numbers: pl.Series) -> pl.Series:

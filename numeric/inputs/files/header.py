@@ -19,6 +19,7 @@ from numeric.inputs.files.source import FileError, Request, Source
 
 SEARCHED_ROWS = 1000
 _JUDGED_ROWS = 50
+_SCALE = r"(?=.*[^\W\d]|\(?['$€£])\W*(10{0,2})?([ ,.']?000)+\D*"  # a unit such as 1000 t, $1,000 or '000
 
 
 class Row(NamedTuple):
@@ -68,11 +69,13 @@ def find_header(readings: dict[str, list[Row]], request: Request) -> Header:
     if width and POSITIONAL.fullmatch(keys[0]):
         start -= len(list(takewhile(_is_data, reversed(rows[:start]))))
         names = [f"column_{j + 1}" for j in range(width)]
+        start += _numbers_as_names(rows[start:][:_JUDGED_ROWS], [""])
         return Header(reading, names, Row(rows[start].line - 1, []), rows[start:])
     above = [_names(row, reading, keys) for row in rows[: start + 1] if len(row.cells) > 1]
     names = max(reversed(above), key=lambda cells: (abs(len(cells) - width) < 2, _words(cells)), default=[])
     if _words(names) <= _words(rows[-1].cells) and (not start or _words(names) < 2):
-        raise FileError(f"there is no column {wanted[0]!r}, and no header. Give {BY_POSITION}")
+        fix = f"Give {BY_POSITION}, and --skip the header if its names are all numbers"
+        raise FileError(f"there is no column {wanted[0]!r}, and no header. {fix}")
     raise unknown_column(wanted[0], names)
 
 
@@ -124,6 +127,8 @@ def _nearest(reading: str, rows: list[Row], keys: list[str]) -> Header | None:
             if best and records and names == best.names:
                 break
             if rival[0] > merit[0] or (rival >= merit and records < 2 and not is_record):
+                if best and rival == merit == (len(set(keys)), True):
+                    _check_displaced(best, header, keys, records)
                 best, merit, column, records = header, rival, spellings.index(keys[0]), 0
                 continue
         records += is_record
@@ -132,24 +137,63 @@ def _nearest(reading: str, rows: list[Row], keys: list[str]) -> Header | None:
     return best
 
 
-def _levels(rows: list[list[str]], corner: str) -> int:
-    """pandas writes more rows of names, maybe numbers, below an empty corner or above the index's name."""
-    levels = list(takewhile(lambda cells: not is_value(cells[0]), rows))
-    if not corner:
-        levels = list(takewhile(lambda cells: not cells[0] or not any(cells[1:]), levels))
-    return len(levels) if 0 < len(levels) < len(rows) and not (corner and any(levels[-1][1:])) else 0
+def _check_displaced(upper: Header, lower: Header, keys: list[str], records: int) -> None:
+    """The nearer of two headers is in doubt if it alone is a comment, or if a row stands between them."""
+    first, second = ([[*map(canonical, own.names)].index(key) for key in keys] for own in (upper, lower))
+    if first != second and (records or lower.row.cells[0][:1] == "#" != upper.row.cells[0][:1]):
+        raise FileError(
+            f"lines {upper.row.line} and {lower.row.line} both name the columns, in different places. "
+            f"Pass --skip {upper.row.line} if the second is the header, and otherwise remove it"
+        )
+
+
+def _levels(rows: list[Row], corner: str) -> int:
+    """How many rows of names pandas wrote below the first, if the last holds only the name of the index."""
+    end = next((i + 1 for i, row in enumerate(rows[:-1][:4]) if not any(row.cells[1:])), 0)
+    names, labels = ([row.cells[0] for row in part] for part in (rows[:end], rows[end:]))
+    is_index = all(map(is_value, labels)) if corner else not any(names[:-1])
+    return end if is_index and not any(map(is_value, names)) else 0
+
+
+def _numbers_as_names(rows: list[Row], names: list[str]) -> int:
+    """How many of the first rows of numbers are names. One sign of that leaves a doubt, and two do not."""
+    count = len(list(takewhile(lambda row: not row.cells[0], rows)))
+    unlabelled = 0 < count < len(rows) and all(row.cells[0] for row in rows[count:])
+    places = [j for j, cell in enumerate(rows[0].cells) if is_value(cell)] if len(rows) > 2 else []
+    below = (cell for row in rows[max(count, 1) :] for j in places for cell in row.cells[j : j + 1])
+    years = len(places) > 1 and all(re.fullmatch(r"(19|20)\d\d", rows[0].cells[j]) for j in places)
+    years = years and not any(re.match(r"[12]\d{3}\b", cell) for cell in below)
+    if unlabelled and (years or (not names[0] and len(set(names)) < len(names))):
+        return count
+    if years or (unlabelled and not names[0]):
+        sign, line = "holds only years" if years else "has no label", rows[0].line
+        raise FileError(
+            f"line {line} {sign}, unlike the rows below, so it may hold names. If it does, pass "
+            f"--skip {line} and give {BY_POSITION}. If it is data, move it further down"
+        )
+    return 0
+
+
+def _is_units(row: Row, following: list[Row]) -> bool:
+    """Whether its only numbers are scales, and stand above plain numbers."""
+    pairs = [
+        pair for own in following for pair in zip(row.cells, own.cells, strict=False) if is_value(pair[0])
+    ]
+    scaled = (re.fullmatch(_SCALE, cell) and re.fullmatch(r"[-+\d., ]+", below) for cell, below in pairs)
+    return bool(pairs) and all(scaled)
 
 
 def _skip_to_data(header: Header, keys: list[str]) -> None:
     """Pass over the lines between the header and the first row of data: units, rules, prose, more names."""
     rows, names, width = header.below, header.names, _usual_width(header.below)
-    start = _levels([row.cells for row in rows[:5]], names[0])
+    start = _levels(rows[:_JUDGED_ROWS], names[0])
     for index, row in enumerate(rows[start:], start):
         fits = len(row.cells) == width
         asked = [cell for name, cell in zip(names, row.cells, strict=False) if canonical(name) in keys]
         gaps = fits and not index and _words(row.cells) and all(re.match(MISSING, cell) for cell in asked)
-        if gaps or (_is_data(row) and (fits or is_value(row.cells[0]) or is_value(row.cells[-1]))):
-            start = index
+        is_data = _is_data(row) and (fits or is_value(row.cells[0]) or is_value(row.cells[-1]))
+        if (gaps or is_data) and not _is_units(row, rows[index + 1 : index + 2]):
+            start = index + _numbers_as_names(rows[index:][:_JUDGED_ROWS], names)
             break
     header.skipped, header.below = tuple(row.line for row in rows[:start]), rows[start:]
     # A name that the header lacks may stand in a skipped line, as the name of pandas' index does.

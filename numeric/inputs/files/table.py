@@ -78,8 +78,8 @@ class Table:
     def _usable(self, chunk: Chunk, totals: Totals) -> pl.DataFrame:
         """The complete rows of a chunk. Anything else in it is skipped on record, or is an error."""
         frame = pl.DataFrame({column.name: column.read(chunk) for column in self._measured})
-        if self.source.typed_by_people and totals.end(chunk, frame):
-            chunk, frame = chunk.where(chunk.lines < chunk.lines[-1]), frame.head(-1)
+        if self.source.typed_by_people and (count := totals.count(chunk, frame)):
+            chunk, frame = chunk.where(chunk.lines < chunk.lines[-count]), frame.head(-count)
         columns = {column.name: column for column in self._measured}
         if self.by:
             frame, columns[GROUP] = frame.with_columns(self.by.labels(chunk).alias(GROUP)), self.by

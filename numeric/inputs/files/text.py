@@ -113,6 +113,13 @@ class _Body:
         self.separator, self.width = header.reading, len(header.names)
         ordinary = next((row.cells for row in header.below if len(row.cells) == self.width), [])
         self.words = list(map(is_word, ordinary))
+        longer = (row.cells for row in header.below if len(row.cells) == self.width + 1)
+        self.flags = {cells[-1] for cells in longer if self._is_flagged(cells)}
+
+    def _is_flagged(self, cells: list[str]) -> bool:
+        """Whether it is a full row between spaces, and then a flag such as Provisional."""
+        words = [is_word(cell.strip()) for cell in cells[: self.width + 1]]
+        return self.separator == " " and self.words[-1:] == [False] and words == [*self.words, True]
 
     def chunks(self, expected: dict[int, pl.DataType]) -> Iterator[Chunk]:
         done, size = self.header.end, BLOCK_CHARACTERS + self.width * BLOCK_CHARACTERS // 512
@@ -126,7 +133,7 @@ class _Body:
 
     def _split_quickly(self, block: str, expected: dict[int, pl.DataType]) -> pl.DataFrame | None:
         quoted = '"' in block
-        if quoted and block.count('"') % 2:
+        if (quoted and block.count('"') % 2) or any(flag in block for flag in self.flags):
             return None
         for dtypes in (expected, {}) if expected else ({},):
             # All columns are read: Polars would not notice a row with too many cells otherwise.
@@ -147,6 +154,8 @@ class _Body:
             while reader.line_num < len(lines):
                 line = done + reader.line_num + 1
                 cells = next(reader)
+                if len(cells) == self.width and cells[-1] in self.flags:
+                    cells.pop()  # the flag must not make up for a missing value
                 rows[line] = cells if len(cells) == self.width else self._mended(cells, line)
         except csv.Error as error:
             fault = EndOfTable(f"line {line:,} has a quote that is not closed properly ({error})")
@@ -167,8 +176,8 @@ class _Body:
             remark = cells[0].lstrip().startswith("#") or not any(is_value(cell.strip()) for cell in cells)
             if (sentence or remark) and cells != self.header.row.cells:
                 cells = ["# " + self.separator.join(cells)]
-            elif spaced and self.words[-1:] == [False] and words[: width + 1] == [*self.words, True]:
-                cells[width - 1 :] = [" ".join(cells[width - 1 :])]  # a flag, such as Provisional
+            elif self._is_flagged(cells):
+                cells[width - 1 :] = [" ".join(cells[width - 1 :])]
             else:
                 fix = "Put quotes around any value that contains the separator"
                 if len(cells) < width:

@@ -24,6 +24,11 @@ LAYOUTS = {
     "buoy": "#x  MM  y\n#yr  mo  m/s\n4 01 2.5\n5 02 4\n7 03 6.5\n",
     "header in a comment": "# y is the mean, x the year\n#\n# x   y  unc\n 4 2.5 1\n 5 4 1\n 7 6.5 1\n",
     "units with digits": "x,y\n1/s,10^3 m\n%,2015=100\n4,2.5\n5,4\n7,6.5\n",
+    "units in thousands": "x,y\nyear,1000 t\n4,2.5\n5,4\n7,6.5\n",
+    "units that are only scales": "x,y\n'000,$1000\n4,2.5\n5,4\n7,6.5\n",
+    "years below the names": "who,x,y\n,2020,2020\na,4,2.5\nb,5,4\nc,7,6.5\n",
+    "labels with gaps": ",x,y\n,4,2.5\n2020,5,4\n,7,6.5\n",
+    "a total and a mean": "who,x,y\na,4,2.5\nb,5,4\nc,7,6.5\nTotal,16,13\nMean,5.33,4.33\n",
     "numbered columns": "who,x,y\n(1),(2),(3)\na,4,2.5\nb,5,4\nc,7,6.5\n",
     "metadata that names the response": "Series,y\nCount,3\n\nx,y\n4,2.5\n5,4\n7,6.5\n",
     "a sentence below": "x y\n4 2.5\n5 4\n7 6.5\nDivide by 100 to get degrees\n",
@@ -145,3 +150,42 @@ def test_a_second_table_under_a_header_of_years(read):
 def test_a_bad_first_row_is_not_passed_over(read, row):
     with pytest.raises(FileError, match="line 2, column"):
         read(f"who,x,y\n{row}\nbob,2,3\ncy,3,5\n", x=["x"])
+
+
+@pytest.mark.parametrize("text", ["x y z\n# y against x\n1 4 2.5\n2 5 4\n", "x,y\n4,2.5\ny,x\n5,4\n7,6.5\n"])
+def test_two_lines_that_place_the_columns_differently_are_refused(read, text):
+    with pytest.raises(FileError, match=r"lines 1 and \d both name the columns.*--skip 1"):
+        read(text, x=["x"])
+
+
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        ("who,2019,2020\n", ["column_2", "column_3"]),
+        (",0,1\n", ["column_2", "column_3"]),
+        ("who,x,y\nyear,2020,2020\n", ["x", "y"]),
+        (",x,y\n,0.25,0.5\n", ["x", "y"]),
+    ],
+)
+def test_numbers_that_may_be_names_are_refused(read, above, names):
+    text, line = above + "a,4,2.5\nb,5,4\nc,7,6.5\n", above.count("\n")
+    with pytest.raises(FileError, match=f"line {line} .*may hold names.*--skip {line} "):
+        read(text, names[1], names[:1])
+    assert [*read(text, "column_3", ["column_2"], skip=line).columns.values()] == [*CLEAN.values()]
+
+
+@pytest.mark.parametrize(
+    "rows", ["1990,2005\n1985,2011\n1970,1999\n", "1990,1000 t\n1985,900 t\n1970,80 t\n"]
+)
+def test_years_and_scales_like_the_rows_below_are_data(read, rows):
+    assert read("x,y\n" + rows).columns["x"] == [1990, 1985, 1970]
+
+
+def test_a_row_without_values_is_not_taken_for_the_name_of_an_index(read):
+    text = "who,x,y\nann,4,2.5\nbob,,\n3M,5,4\ncy,7,6.5\n"
+    assert read(text, drop=True).columns == CLEAN
+
+
+def test_a_flag_does_not_make_up_for_a_gap(read):
+    with pytest.raises(FileError, match="line 4 has 2 values"):
+        read("x y sun\n4 2.5 1\n5 4 2 Provisional\n7 3 Provisional\n8 1 1\n", x=["x"])
