@@ -10,7 +10,7 @@ from numeric.inputs.blocks import FLOAT64, FORMATS, Block, Kind, stacked
 from numeric.inputs.design import Design
 from numeric.inputs.frames import from_arrow, row_labels, series_name
 from numeric.inputs.labels import shared_index
-from numeric.inputs.reading import Columns, is_container, is_record, read
+from numeric.inputs.reading import LISTS, Columns, is_container, is_record, read
 
 
 class Data(NamedTuple):
@@ -73,10 +73,11 @@ def _is_single_row(x: Any, design: Design) -> bool:
         return x.ndim == (design.predictors > 1)
     if design.predictors == 1 and row_labels(x):
         name = design.names[0] if design.names else None
-        return is_record(x) and x.index.dtype.kind == "O" and name in x.index and name != series_name(x)
+        may_name = is_record(x) and name not in (None, series_name(x)) and x.index.dtype.kind in "OU"
+        return may_name and any(str(label) == name for label in x.index)
     if is_record(x):
         return True
-    if isinstance(x, list | tuple):
+    if isinstance(x, LISTS):
         return design.predictors > 1 and not (x and is_container(type(x[0])))
     return len(x.shape if hasattr(x, "shape") else np.shape(x)) == (design.predictors > 1)
 

@@ -42,4 +42,8 @@ def shared_index(indexes: Iterable[Any]) -> Any:
 
 
 def is_same_index(first: Any, second: Any) -> bool:
-    return first is None or second is None or first.equals(second)
+    if first is None or second is None or first.equals(second):
+        return True
+    # pandas tells equal labels apart by their dtype: Int64 from int64, and one time zone from another.
+    may_match = first.dtype != second.dtype and len(first) == len(second)
+    return may_match and first.astype(object).equals(second.astype(object))

@@ -1,5 +1,6 @@
 """Read any one input, be it an array, a list, a tensor, a series or a frame, into blocks and labels."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -13,6 +14,7 @@ from numeric.inputs.labels import find_columns
 from numeric.inputs.libraries import library, reorderings
 from numeric.inputs.scalars import scalar_block
 
+LISTS = (list, tuple, deque)
 MAX_NESTING = 32
 
 
@@ -33,14 +35,24 @@ class Columns:
         blocks = [block.view((*[slice(None)] * axis, rows)) for block in self.blocks]
         return replace(self, blocks=blocks, indexes=[index[rows] for index in self.indexes])
 
+    def matched(self, wanted: list[str] | None, label: str) -> "Columns":
+        """The wanted columns of an input that was read before they were known."""
+        if not wanted or not self.names or wanted == self.names:
+            return self
+        places = find_columns(wanted, self.names, label)
+        if self.tabular:
+            return replace(self, blocks=[self.blocks[place] for place in places], names=wanted)
+        block = self.blocks[0].view((..., places) if label == "x" else places)
+        return replace(self, blocks=[block], names=wanted)
+
 
 def read(value: Any, label: str, wanted: list[str] | None = None) -> Columns:
     """`label` is x, y or weights. If the value's columns have names, only the `wanted` ones are read."""
     if type(value) is np.ndarray and value.dtype != object:
         return Columns([array_block(value, label)])
     if isinstance(value, Columns):
-        return value
-    if isinstance(value, list | tuple):
+        return value.matched(wanted, label)
+    if isinstance(value, LISTS):
         return _read_list(value, label, wanted)
     source = library(value := from_arrow(value))
     if source == "torch":
@@ -105,8 +117,6 @@ def _read_labelled(value: Any, label: str, wanted: list[str] | None) -> Columns:
 
 
 def _read_list(value: Sequence[Any], label: str, wanted: list[str] | None) -> Columns:
-    if label == "x" and value and is_record(value[0]):
-        return _read_records(value, wanted)
     items, shape = _flattened(value, label)
     types = set(map(type, items))
     if types == {float}:  # the commonest list, spared the look at each column
@@ -115,6 +125,10 @@ def _read_list(value: Sequence[Any], label: str, wanted: list[str] | None) -> Co
         return _read_scalars(items, shape, label)
     if types == {np.ndarray} and len({(item.dtype, item.shape) for item in items}) == 1:
         return read(np.array(items).reshape(*shape, *items[0].shape), label)  # quicker than one at a time
+    if label == "x" and any(map(is_record, items)):
+        if len(shape) == 1:
+            return _read_records(items, wanted)
+        items, shape = list(value), shape[:1]  # a batch, in which each member is a list of rows
     return _read_parts(items, shape, label, wanted)
 
 
@@ -169,19 +183,19 @@ def _read_records(records: Sequence[Any], wanted: list[str] | None) -> Columns:
 
 def _read_parts(items: list[Any], shape: tuple[int, ...], label: str, wanted: list[str] | None) -> Columns:
     """Arrays, series or frames in a list. Each keeps its own gaps and labels."""
-    if label == "x" and is_frame(from_arrow(items[0])):
-        wanted = wanted or read(items[0], label).names
+    parts = []
+    if label == "x":
+        for item in items:  # with no names wanted, the first table that has some gives them
+            parts.append(part := read(item, label, wanted))
+            wanted = wanted or (part.names if len(part.shape) > 1 else None)
     else:
-        names = [series_name(item) for item in items]
-        if (
-            label != "x" and len(shape) == 1 and len(items) > 1 and all(names)
-        ):  # they are the columns of a table
-            given = [str(name) for name in names]
-            items, wanted = [items[place] for place in find_columns(wanted, given, label)], wanted or given
-            shape = (len(items),)
+        names = [series_name(item) or "" for item in items]
+        if len(shape) == 1 and (any(names) if wanted else all(names) and len(names) > 1):
+            items = [items[place] for place in find_columns(wanted, names, label)]  # the columns of a table
+            wanted, shape = wanted or names, (len(items),)
         else:
             wanted = None
-    parts = [read(item, label, wanted if label == "x" else None) for item in items]
+        parts = [read(item, label) for item in items]
     if len({part.shape for part in parts}) > 1:
         raise _ragged(label)
     blocks = [stacked(part.blocks, label, -1) if part.tabular else part.blocks[0] for part in parts]

@@ -33,7 +33,7 @@ def scalar_block(items: list[Any], label: str) -> Block:
 def _is_gap(item: Any) -> bool:
     if item is None or item is np.ma.masked or type(item).__name__ in ("NAType", "NaTType"):
         return True
-    return isinstance(item, float | np.floating) and item != item
+    return isinstance(item, float | np.floating | np.datetime64 | np.timedelta64) and item != item
 
 
 def _numbers(items: list[Any], label: str) -> np.ndarray:
@@ -64,7 +64,7 @@ def _times(items: list[Any], label: str) -> tuple[np.ndarray, bool]:
     times = np.empty(len(items), np.result_type(*by_unit))
     for dtype, places in by_unit.items():
         times[places] = own = np.array([singles[place] for place in places], dtype)
-        if not np.array_equal(times[places].astype(dtype), own, equal_nan=True):  # NumPy wraps around
+        if not np.array_equal(times[places].astype(dtype), own):  # NumPy wraps around
             raise ValueError(f"{label} holds times that {times.dtype} cannot store. Give all a coarser unit.")
     return times, kind is Kind.ZONED_TIME
 

@@ -1,7 +1,7 @@
 """Labels are matched or refused, and a fit serves only the kind of value that it was made with."""
 
 import datetime
-from collections import namedtuple
+from collections import deque, namedtuple
 
 import dask.dataframe as dd
 import numpy as np
@@ -18,6 +18,7 @@ Y = (10 * TABLE.a + TABLE.b).rename("y")
 BOTH = pd.DataFrame({"y": Y, "twice": 2 * Y})
 SITES = pd.DataFrame({"g": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [1, 2, 3, 10, 20, 30]})
 DAYS = pd.date_range("2024-01-01", periods=4)
+ZONED = DAYS.tz_localize("UTC")
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,10 @@ DAYS = pd.date_range("2024-01-01", periods=4)
 def test_a_labelled_row_is_read_by_its_names(row):
     fit = numeric.fit(TABLE, Y)
     assert fit.predict(row) == 12 and fit.residuals(row, 13) == 1
-    assert fit.predict([row, row]).tolist() == [12, 12]
+    assert fit.predict([row, row]).tolist() == fit.predict(deque([row, row])).tolist() == [12, 12]
+    assert fit.predict([[row], [row]]).tolist() == [[12], [12]]
+    with pytest.raises(TypeError, match="Some rows of x name their values"):
+        fit.predict([[1, 2], row])
     assert fit.predict_stderr(row) == fit.predict_stderr([1, 2])
     assert numeric.fit(TABLE[["a"]], 3 * TABLE.a).predict(row) == 3
 
@@ -81,6 +85,28 @@ def test_row_labels_that_differ_are_refused_with_both_remedies(door, other):
         door(other)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(TABLE.index, TABLE.index.astype("Int64")), (ZONED, ZONED.tz_convert("Asia/Tokyo"))],
+)
+def test_equal_row_labels_may_have_different_dtypes(first, second):
+    assert numeric.fit(TABLE.set_axis(first), Y.set_axis(second)).params.tolist() == [0, 10, 1]
+    with pytest.raises(ValueError, match="different row labels"):
+        numeric.fit(TABLE.set_axis(first), Y.set_axis(second[::-1]))
+
+
+def test_a_frame_is_matched_wherever_it_stands_in_a_batch():
+    batch = [TABLE.to_numpy(), TABLE, TABLE[["b", "a"]]]
+    assert numeric.fit(batch, Y).params.tolist() == [[0, 10, 1]] * 3
+    assert numeric.fit(TABLE, Y).predict(batch).tolist() == [Y.tolist()] * 3
+
+
+def test_labels_that_are_not_text_are_matched():
+    numbered, nested = TABLE.set_axis([0, 1], axis=1), pd.concat({"top": TABLE}, axis=1)
+    assert LinearRegression().fit(numbered, Y).predict(numbered[[1, 0]]).tolist() == Y.tolist()
+    assert numeric.fit(nested.iloc[:, :1], 3 * TABLE.a).predict(nested.iloc[1]) == 6
+
+
 def test_members_of_a_batch_may_have_labels_of_their_own():
     other = TABLE.set_axis(list("wxyz"))[["b", "a"]]
     assert numeric.fit([TABLE, other], [Y, Y.set_axis(other.index)]).params.tolist() == [[0, 10, 1]] * 2
@@ -95,8 +121,12 @@ def test_responses_are_matched_by_name(y):
         [10, 1],
         [20, 2],
     ]
+
+
+@pytest.mark.parametrize("y", [Y, [Y], [Y.rename(None), Y]])
+def test_a_response_that_is_not_named_is_not_found(y):
     with pytest.raises(ValueError, match="lacks the column 'twice'"):
-        numeric.fit(TABLE, BOTH).residuals(TABLE, Y)
+        numeric.fit(TABLE, BOTH).residuals(TABLE, y)
 
 
 def test_the_estimator_scores_responses_by_name():
@@ -106,6 +136,8 @@ def test_the_estimator_scores_responses_by_name():
 def test_each_response_gets_the_weights_of_its_name():
     weights = pd.DataFrame({"twice": [1, 1, 1, 0], "y": 1}, TABLE.index)
     assert numeric.fit(TABLE, BOTH, weights=weights).n.tolist() == [4, 3]
+    for own in (weights, [weights.twice, weights.y]):
+        assert numeric.fit(dd.from_pandas(TABLE, 2, sort=False), BOTH, weights=own).n.tolist() == [4, 3]
 
 
 def test_a_plot_finds_its_columns_by_name():
@@ -195,6 +227,12 @@ def test_a_row_may_mix_times_numbers_and_gaps():
     fit = numeric.fit(frame, [3, 3, 7, 7])
     assert fit.predict(frame.iloc[3]) == fit.predict([DAYS[3], 3]) == 7
     assert np.isnan(fit.predict([pd.NaT, 3]))
+    assert numeric.fit([*ZONED, np.datetime64("NaT", "s")], range(5), missing="drop").n == 4
+
+
+def test_a_deque_is_read_as_a_list():
+    x = deque([2**60 + 1, 2**60 + 2, 2**60 + 3, np.nan])
+    assert numeric.fit(x, [2, 4, 6, 0], missing="drop").coef.tolist() == [2]
 
 
 @pytest.mark.parametrize(
