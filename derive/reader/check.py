@@ -1,29 +1,23 @@
-"""`check`: is this formula or function least squares?"""
+"""`check`: is this formula, function or class least squares?"""
 
 import ast
 import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from derive.reader.arrays.values import resolved
 from derive.reader.errors import BadInput, Stop
-from derive.reader.judge import judge, stopped
-from derive.reader.libraries.tables import attribute, call
-from derive.reader.problem import VECTORS, parse_targets
-from derive.reader.python import formula, source
-from derive.reader.python.live import Importer
-from derive.reader.python.objects import Class, Function
-from derive.reader.python.probing import accepted, probe
-from derive.reader.python.readings import LIBRARIES, Reading, candidates, imports_of, libraries_for, rivals
-from derive.reader.run import Run
+from derive.reader.judge import stopped
+from derive.reader.problem import OF_A_LINE, SKIPPED, Problem, parse_targets
+from derive.reader.python.agreement import agreed_verdict
+from derive.reader.python.parameters import definition_of, parameters_of, role_choices
+from derive.reader.python.readings import MAX_PREDICTORS, WORDS, Openings, Reading, layouts
+from derive.reader.python.subjects import REFERENCE, find, libraries_for
 from derive.reader.trials import SECONDS
 from derive.reader.verdict import Verdict
 
-MAX_PREDICTORS = 8
-REFERENCE = re.compile(r"(.+\.py):([\w.]+)")
+COLUMN_SHAPE = re.compile(r"[(\[]\s*\w+\s*,\s*1\s*[)\]]")
 
 
 def check(
@@ -32,68 +26,62 @@ def check(
     *,
     inputs: str | None = None,
     predictors: int | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    weights: str | None = None,
+    ridge: str | None = None,
 ) -> Verdict:
     """Decide whether `code` computes what `returns` names, by reading it. It is never run.
 
-    `code` is a formula, "file.py:function" or a function. `returns` lists, in order, any of slope, intercept,
-    r and r2, or coefficients (X as given), or params (intercept first); "_" skips a value. `inputs` says that
-    x and y are "numpy", "torch", "list" or "pandas", where the code leaves that open. `predictors` fixes the
-    number of columns. The verdict is true only if proved. Raises ValueError for a malformed request.
+    `code` is a formula, "file.py:name", a function or a class. `returns` lists what it returns, in order,
+    as in "slope,intercept,_"; "_" skips a value. `inputs` settles what the code leaves open about its
+    arguments, as in "pandas" or "numpy,float64". `predictors` fixes the number of columns. `x`, `y`,
+    `weights` and `ridge` name the parameters that receive these. The verdict is true only if proved.
+    Raises ValueError for a malformed request.
     """
     names = parse_targets(returns if isinstance(returns, str) else ",".join(returns))
-    if inputs not in (None, *LIBRARIES):
-        raise BadInput(f"inputs must be one of {', '.join(LIBRARIES)}")
+    asked = {word.strip() for word in inputs.split(",")} if inputs else set()
+    if not asked <= set(WORDS):
+        raise BadInput(f"inputs must be among {', '.join(WORDS)}")
     if predictors is not None and not (isinstance(predictors, int) and 1 <= predictors <= MAX_PREDICTORS):
         raise BadInput(f"predictors must be from 1 to {MAX_PREDICTORS}; leave it out to check every number")
-    if predictors and not {*VECTORS, "r2"} & set(names):
-        raise BadInput("a line has one predictor; a number of them goes with coefficients, params or r2")
-    deadline = time.process_time() + SECONDS
+    if predictors and set(OF_A_LINE) & set(names):
+        raise BadInput(
+            "a line has one predictor; a number of them goes with coefficients, params and the like"
+        )
+    if ridge and any(name == "r" or name.endswith("stderr") for name in names):
+        raise BadInput("r and standard errors are not defined for ridge; mark them with _")
+    roles = {"x": x, "y": y, "weights": weights, "ridge": ridge}
     is_formula = isinstance(code, str) and not REFERENCE.fullmatch(code)
+    asked |= {"numpy", "vector-y"} if is_formula and not asked else set()
     try:
-        with Run(deadline):
-            function, imported = _function(code)
-        libraries = ["numpy"] if is_formula else [inputs] if inputs else libraries_for(function, imported)
-        reading = accepted(list(candidates(function, names, predictors)), libraries, deadline)
-        reading, verdict = _judged(reading)
+        openings = _openings(
+            code, names, {role: name for role, name in roles.items() if name}, asked, predictors
+        )
+        verdict = agreed_verdict(openings)
     except Stop as stop:
         return stopped(", ".join(names), stop)
-    if verdict.status == "unsupported" and reading.problem.predictors == "p" and not is_formula:
-        verdict = replace(verdict, reason=f"{verdict.reason}; --predictors P checks one number of columns")
-    return verdict if is_formula else replace(verdict, inputs=str(reading))
+    return replace(verdict, inputs=None) if is_formula else verdict
 
 
-def _function(code: str | Callable[..., Any]) -> tuple[Any, set[str]]:
-    """The function as the interpreter holds it, and the modules that its file imports."""
-    if not isinstance(code, str):
-        importer = Importer()
-        return resolved(importer.function(code)), importer.modules
-    if reference := REFERENCE.fullmatch(code):
-        tree, name = source.read_file(Path(reference[1])), reference[2]
-    elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
-        raise BadInput("name a function in a Python file, as in file.py:function")
-    else:
-        tree, name = formula.as_module(code), "formula"
-    scope = source.load(tree)
-    defined = dict(scope.names)
-    source.forget_unused(scope, tree)
-    first, _, method = name.partition(".")
-    if first not in defined:
-        functions = ", ".join(name for name, value in defined.items() if isinstance(value, Function))
-        raise BadInput(f"the file does not define {first}; its functions are: {functions[:300] or 'none'}")
-    function = resolved(defined[first])
-    if method:
-        owner = function
-        if not isinstance(owner, Class) or method not in owner.attributes:
-            raise BadInput(f"the file defines no method {name}")
-        function = attribute(
-            call(owner, [], {}) if isinstance(owner.attributes[method], Function) else owner, method
-        )
-    return function, {module for node in ast.walk(tree) for module in imports_of(node)}
-
-
-def _judged(reading: Reading) -> tuple[Reading, Verdict]:
-    for rival in rivals(reading):
-        fits = rival != reading and probe(rival, time.process_time() + SECONDS) == rival
-        if fits and (verdict := judge(rival, rival.problem)):
-            return rival, verdict
-    return reading, judge(reading, reading.problem)
+def _openings(
+    code: Any, names: tuple[str, ...], named: dict[str, str], asked: set[str], predictors: int | None
+) -> Openings:
+    extra = [named[role] for role in ("weights", "ridge") if role in named]
+    subjects, mentioned = find(code, extra, time.process_time() + SECONDS)
+    function, method, _ = subjects[0]
+    problem = Problem(
+        tuple(name for name in names if name != SKIPPED),
+        adds_ones="coefficients" not in names,
+        weighted="weights" in named,
+        penalised="ridge" in named,
+        predicts_new_rows=method == "fit" and "predictions" in names and "predict" in function.attributes,
+    )
+    choices = list(role_choices(parameters_of(function, method), named))
+    first = Reading(subjects[0], names, choices[0], problem)
+    shapes = [layout for roles in choices for layout in layouts(replace(first, parameters=roles), predictors)]
+    node = definition_of(function, method).node
+    docstring = (isinstance(node, ast.FunctionDef) and ast.get_docstring(node)) or ""
+    libraries = libraries_for(first, asked, mentioned, docstring)
+    documents_columns = bool(COLUMN_SHAPE.search(docstring))
+    return Openings(shapes, subjects, *libraries, asked, documents_columns, time.process_time() + 2 * SECONDS)

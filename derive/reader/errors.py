@@ -1,5 +1,8 @@
 """The ways in which reading stops."""
 
+from dataclasses import dataclass
+from typing import Self
+
 # A model covers the usual operands only, and meets one of these on any other. That counts as unsupported.
 MISFITS = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
@@ -17,7 +20,7 @@ class Stop(Exception):
         self.line: int | None = None
         self.construct = ""
 
-    def at(self, line: int, construct: str) -> "Stop":
+    def at(self, line: int, construct: str) -> Self:
         if self.line is None:
             self.line, self.construct = line, construct
         return self
@@ -32,6 +35,26 @@ class Unsupported(Stop):
 
 class OverBudget(Unsupported):
     """The code takes more steps, time or memory than a check allows."""
+
+
+class Unsettled(Stop):
+    """The verdict depends on something that the source leaves open, such as whether an import succeeds."""
+
+
+class Patched(Unsupported):
+    """The code replaces part of a library, a function or a class, so no name can be relied on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Unread:
+    """A value that the reader has no model of. It is carried along, and `stop` says why if it is needed."""
+
+    stop: Unsupported
+    is_new: bool = False  # it shares no entries with any value that is followed
+    origin: str = ""  # the dotted name of the call that it comes from
+
+    def __bool__(self) -> bool:
+        raise Unsupported(str(self.stop))
 
 
 class Raised(Stop):

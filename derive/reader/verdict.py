@@ -1,11 +1,16 @@
 """The answer of a check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from derive.prover.counterexample import Counterexample
 
 Status = Literal["proved", "refuted", "undecided", "unsupported"]
+
+
+@dataclass(frozen=True)
+class Example(Counterexample):
+    others: dict[str, Any] = field(default_factory=dict)  # the weights, the ridge and the new rows, if any
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,7 +21,7 @@ class Verdict:
     claim: str
     conditions: tuple[str, ...] = ()  # under which the claimed values exist at all
     extra_conditions: tuple[str, ...] = ()  # that this code needs besides
-    counterexample: Counterexample | None = None
+    counterexample: Example | None = None
     reason: str | None = None
     line: int | None = None
     construct: str | None = None
@@ -30,8 +35,10 @@ class Verdict:
         details += [f"extra condition: {condition}" for condition in self.extra_conditions]
         if example := self.counterexample:
             details += [
-                f"x = {_shown(example.x)}",
-                f"y = {_shown(example.y)}",
+                *(
+                    f"{k} = {_shown(v)}"
+                    for k, v in {"x": example.x, "y": example.y, **example.others}.items()
+                ),
                 f"the code gives       {_values(example.got)}",
                 f"least squares gives  {_values(example.expected)}",
             ]
@@ -47,18 +54,15 @@ class Verdict:
 
     def as_json(self) -> dict[str, Any]:
         """Exact numbers are text, such as "7/5"."""
-        example = self.counterexample
-        return vars(self) | {"counterexample": example and {k: _as_text(v) for k, v in vars(example).items()}}
+        return vars(self) | {"counterexample": self.counterexample and _as_text(vars(self.counterexample))}
 
 
 def _as_text(value: Any) -> Any:
-    return (
-        list(map(_as_text, value))
-        if isinstance(value, list | tuple)
-        else value
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, dict):
+        return {name: _as_text(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_text, value))
+    return None if value is None else str(value)
 
 
 def _shown(data: Any) -> str:

@@ -15,6 +15,8 @@ CHECKS = {
     "Welford's loop": (f"{CORPUS}/plain.py:welford", "slope,intercept"),
     "an SVD with a cutoff, any p": (f"{CORPUS}/second_batch.py:truncated_svd", "coefficients"),
     "a quadratic by Cramer's rule": (f"{CORPUS}/second_batch.py:cramer", "params"),
+    "a class, on new rows": (f"{CORPUS}/second_batch.py:Regression", "predictions"),
+    "standard errors beside p-values": (f"{CORPUS}/second_batch.py:inference", "params,stderr,_"),
 }
 
 

@@ -14,10 +14,11 @@ from derive.algebra import UNIT, Expr
 from derive.reader.entries import scalars
 from derive.reader.entries.cells import Cell, Comparison, Index, Row, Symbolic, entry, indices, relabel
 from derive.reader.entries.sizes import MAX_ENTRIES, Axis, is_batch, is_fixed, length
-from derive.reader.errors import OverBudget, Raised, Unsupported
+from derive.reader.errors import OverBudget, Raised, Unread, Unsupported
 from derive.reader.run import current
 
 DTYPES = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")  # in order of promotion
+STALE = object()
 
 
 @dataclass(eq=False)
@@ -39,6 +40,8 @@ class Array:
 
     def __post_init__(self) -> None:
         self.keys = self.keys or tuple(range(-self.ndim, 0))
+        if self.library == "pandas" and not self.ndim:
+            self.library = "numpy"
         batches = [part for axis in self.axes for part in axis if is_batch(part)]
         if len(set(batches)) < len(batches):
             raise Unsupported("this mixes the members of a batch")
@@ -52,11 +55,20 @@ class Array:
         return "float" in self.dtype
 
     @property
+    def is_mutable(self) -> bool:
+        return bool(self.ndim) or self.is_boxed or self.library == "torch"
+
+    @property
     def is_exact(self) -> bool:
         return is_fixed(*self.axes) and not scalars.is_symbolic(*self.store.flat)
 
     @property
     def cells(self) -> np.ndarray:
+        if self.is_copy and any(cell is STALE for cell in self.store.flat):
+            raise Unsupported("this view is read after a write to the array that it shows")
+        if "int" in self.dtype and self.library != "python":
+            for cell in self.store.flat:
+                scalars.require_fit(cell, self.dtype)
         moves: dict[int, int | Row] = {key: _target(pin) for key, pin in self.pins.items()}
         moves |= {key: axis - self.ndim for axis, key in enumerate(self.keys) if key is not None}
         return relabel_all(self.store, moves)
@@ -93,7 +105,20 @@ class Array:
         cells = value.cast(self.dtype).cells
         moves = {axis - self.ndim: key for axis, key in enumerate(self.keys) if key is not None}
         cells = relabel_all(cells.reshape(cells.shape[surplus:]), moves)
-        self.store[...] = apply(self._patched, self.store, cells) if self.pins else cells
+        self.set(..., apply(self._patched, self.store, cells) if self.pins else cells)
+
+    def set(self, place: Any, cells: np.ndarray) -> None:
+        self.store[place] = cells
+        current().seen.add("a write")
+        for copy, source in current().false_views:
+            if np.shares_memory(source, self.store):
+                copy[...] = STALE
+
+    def as_view_of(self, source: Array) -> Array:
+        """For a copy that the library would make a view: it must not be written to, nor outlive a write."""
+        origins = [origin for copy, origin in current().false_views if np.shares_memory(copy, source.store)]
+        current().false_views += [(self.store, origin) for origin in (source.store, *origins)]
+        return replace(self, is_copy=True)
 
     def _patched(self, old: Cell, new: Cell) -> Cell:
         change = new - relabel(old, {key: _target(pin) for key, pin in self.pins.items()})
@@ -169,7 +194,9 @@ def wrap(value: Array | int) -> Array:
     if isinstance(value, int):
         return number(Fraction(value), "bool" if isinstance(value, bool) else "int64")
     if not isinstance(value, Array):
-        raise Unsupported("a number or an array is needed here")
+        raise Unsupported(
+            str(value.stop) if isinstance(value, Unread) else "a number or an array is needed here"
+        )
     return value
 
 
@@ -191,6 +218,8 @@ def extent(axis: Axis) -> Array | int:
 def whole(value: Array | int) -> Cell:
     """The entry of something that is used as an index or a length."""
     array = wrap(value)
+    if array.dtype == "bool" or array.ndim:
+        raise Unsupported("only a whole number is read here")
     if array.is_float:
         raise Raised("a float is used where a whole number is needed", "TypeError")
     return array.item()

@@ -6,7 +6,7 @@ import numpy as np
 
 from derive.reader.entries.exact import Exact, Undefined, sign, square_root
 from derive.reader.errors import Raised, Unsupported
-from derive.reader.run import Fork, current
+from derive.reader.run import current
 
 Matrix = np.ndarray
 
@@ -120,6 +120,5 @@ def svd(a: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     """The thin U, s and V. Libraries may differ in the signs of the vectors, so each sign forks the run."""
     (s, v), run = spectrum(a), current()
     for j in range(len(s)):
-        run.forks.append(Fork(run.next_choice(), None, ""))
-        v[:, j] *= -1 if run.forks[-1].outcome else 1
+        v[:, j] *= -1 if run.fork("picks the other sign") else 1
     return a @ v / s, s, v

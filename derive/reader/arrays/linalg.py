@@ -26,6 +26,8 @@ def _operand(a: Array, square: bool = False) -> np.ndarray | Expr:
         raise Raised("a matrix is needed, but the array has fewer than two axes", "LinAlgError")
     if square and a.axes[-1] != a.axes[-2]:
         raise mismatch("the matrix is not square", *a.axes[-2:])
+    if "16" in a.dtype or (a.library == "torch" and not a.is_float):
+        raise Unsupported(f"linear algebra in {a.dtype} is not read")
     if not blocks.is_one_matrix(a) or any(isinstance(cell, Undefined) for cell in a.store.flat):
         raise Unsupported("only one finite matrix at a time, outside loops over rows, is factorised")
     return a.cells.reshape(a.store.shape[-2:]) if a.is_exact else blocks.to_matrix(a)
@@ -44,11 +46,20 @@ def _apply(
     matrix = _operand(a, square)
     if isinstance(matrix, Expr):
         current().origins.setdefault(matrix.core, f"the matrix in {current().here()} is not singular")
-    return _result(a, on_symbols(matrix) if isinstance(matrix, Expr) else on_numbers(matrix))
+    result = _result(a, on_symbols(matrix) if isinstance(matrix, Expr) else on_numbers(matrix))
+    if isinstance(matrix, Expr):  # a failure raises, even if the result is never used
+        current().values.setdefault(on_symbols(matrix), f"{current().here()} has a value")
+    return result
 
 
 def _per_matrix(a: Array, cell: Cell, dtype: str) -> Array:
     return full(a.axes[:-2], cell, dtype, a.library)
+
+
+def square(a: Array) -> Array:
+    if a.ndim != 2 or a.axes[0] != a.axes[1]:
+        raise Unsupported("only a square matrix is read here")
+    return a
 
 
 def inverse(a: Array) -> Array:
@@ -57,7 +68,7 @@ def inverse(a: Array) -> Array:
 
 def pseudo_inverse(a: Array, *cutoffs: Array | int | None) -> Array:
     """The default cutoff for small singular values belongs to rounding. A chosen one is a condition."""
-    for cutoff in filter(None, cutoffs):
+    for cutoff in (cutoff for cutoff in cutoffs if cutoff is not None):
         if isinstance(limit := wrap(cutoff).item(), Fraction) and limit > LARGEST_CUTOFF:
             raise Unsupported("a cutoff this large drops real singular values")
         if not isinstance(limit, Fraction) or limit > 0:
@@ -169,7 +180,7 @@ def determinant(a: Array) -> Array:
     if matrix.rows == (1, 1):
         (p, q), (r, s) = a.cells.reshape(2, 2)
         return _per_matrix(a, p * s - q * r, operations.float_type(a))
-    return _per_matrix(a, scalars.named_unknown("det", matrix), operations.float_type(a))
+    return _per_matrix(a, scalars.named_unknown(("det",), matrix), operations.float_type(a))
 
 
 def rank(a: Array) -> Array:
@@ -183,6 +194,8 @@ def rank(a: Array) -> Array:
 def condition_number(a: Array) -> Array:
     matrix = _operand(a)
     if isinstance(matrix, Expr):
-        return _per_matrix(a, scalars.absolute(scalars.named_unknown("cond", matrix)), "float64")
+        return _per_matrix(
+            a, scalars.absolute(scalars.named_unknown(("cond",), matrix)), operations.float_type(a)
+        )
     s, _ = elimination.spectrum(matrix)
-    return _per_matrix(a, s[0] / s[-1], "float64")
+    return _per_matrix(a, s[0] / s[-1], operations.float_type(a))

@@ -41,12 +41,20 @@ def common_type(*arrays: Array) -> tuple[str, str]:
     library = max((array.library for array in arrays), key=LIBRARIES.index)
     if library == "torch" and any(array.library in ("numpy", "pandas") and array.ndim for array in arrays):
         raise Unsupported("an operation mixes a tensor with a NumPy array")
-    if library == "pandas" and any(array.ndim > 1 for array in arrays):
-        raise Unsupported("an operation mixes a Series with a matrix; convert it with .to_numpy()")
-    floats = [array.dtype for array in arrays if array.is_float and array.library == library]
-    if not floats and any(array.is_float for array in arrays):
+    series = {array.axes for array in arrays if array.library == "pandas"}
+    if series and (len(series) > 1 or any(array.ndim > 1 for array in arrays)):
+        raise Unsupported("pandas aligns these by their labels; convert them with .to_numpy()")
+    typed = [array for array in arrays if array.library != "python" or array.ndim] or list(arrays)
+    if library == "torch":  # there an array with axes outranks one without, and any float an integer
+        typed = [array for array in typed if array.library == "torch"]
+        typed = [array for array in typed if array.is_float] or typed
+        typed = [array for array in typed if array.ndim] or typed
+    widest = max((array.dtype for array in typed), key=DTYPES.index)
+    if "float" in widest:
+        return "float64" if any("int" in array.dtype for array in typed) else widest, library
+    if any(array.is_float for array in arrays):
         return default_float(library), library
-    return max(floats or [array.dtype for array in arrays], key=DTYPES.index), library
+    return max((array.dtype for array in arrays), key=DTYPES.index) if widest == "bool" else widest, library
 
 
 def default_float(library: str) -> str:
@@ -104,7 +112,7 @@ def absolute(a: Array) -> Array:
 
 
 def axis_number(axis: object, ndim: int) -> int:
-    if not isinstance(axis, int):
+    if type(axis) is not int:
         raise Unsupported("an axis must be a plain whole number")
     if not -ndim <= axis < ndim:
         raise Raised(f"there is no axis {axis} among {ndim}")
@@ -114,9 +122,14 @@ def axis_number(axis: object, ndim: int) -> int:
 def chosen_axes(a: Array, axis: Axes) -> list[int]:
     if axis is None:
         return list(range(a.ndim))
-    return sorted(
+    if isinstance(axis, tuple | list) and not axis:
+        raise Unsupported("libraries differ on what no axes mean")
+    chosen = sorted(
         axis_number(k, a.ndim) for k in (axis if isinstance(axis, tuple | list | range) else [axis])
     )
+    if len(set(chosen)) < len(chosen):
+        raise Raised("an axis is repeated")
+    return chosen
 
 
 def fold(
@@ -160,7 +173,7 @@ def _sum_of_lane(lane: list[tuple[Cell, tuple[Index, ...]]]) -> Cell:
 def sum_along(a: Array, axis: Axes = None, keepdims: bool = False) -> Array:
     if a.dtype == "bool":
         a = a.like(apply(Fraction, branches.known_truths(a.cells).astype(int).astype(object)), dtype="int64")
-    return fold(a, axis, keepdims, _sum_of_lane)
+    return fold(a.cast("int64") if a.dtype == "int32" else a, axis, keepdims, _sum_of_lane)
 
 
 def count_along(a: Array, axis: Axes = None) -> Array:
@@ -168,7 +181,9 @@ def count_along(a: Array, axis: Axes = None) -> Array:
 
 
 def mean(a: Array, axis: Axes = None, keepdims: bool = False) -> Array:
-    return divide(sum_along(a, axis, keepdims), count_along(a, axis))
+    return divide(
+        sum_along(a.cast("float64") if "int" in a.dtype else a, axis, keepdims), count_along(a, axis)
+    )
 
 
 def extreme(largest: bool, a: Array, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -211,6 +226,7 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 
 def logical(both: bool, a: Array, b: Array) -> Array:
     """`and`, or else `or`, entry by entry."""
+    b = b if b.dtype == "bool" else compare("!=", b, 0)
     return combine(lambda x, y: y if branches.truth(x) == both else Fraction(not both), a, b, dtype="bool")
 
 

@@ -16,6 +16,8 @@ from derive.reader.errors import Raised, Unsupported
 def matmul(a: Array, b: Array) -> Array:
     if not a.ndim or not b.ndim:
         raise Raised("a matrix product needs arrays, not numbers")
+    if a.library == "torch" and a.dtype != b.dtype:
+        raise Raised(f"torch multiplies no {a.dtype} by {b.dtype}", "RuntimeError")
     left, right = shapes.at_least(a, 2), b if b.ndim > 1 else shapes.expand(b, -1)
     if left.axes[-1] != right.axes[-2]:
         raise mismatch("the inner sizes of the product differ", left.axes[-1], right.axes[-2])
@@ -30,7 +32,7 @@ def matmul(a: Array, b: Array) -> Array:
         product = blocks.from_whole(blocks.to_matrix(left) @ blocks.to_matrix(right), axes, 2, by_entries)
         product.dtype, product.library = operations.common_type(a, b)
     else:
-        product = by_entries()
+        product = by_entries().cast(operations.common_type(a, b)[0])
     return shapes.squeeze(product, [-2] * (a.ndim == 1) + [-1] * (b.ndim == 1))
 
 
@@ -66,6 +68,8 @@ def einsum(subscripts: str, operands: Sequence[Array]) -> Array:
             raise Unsupported("a subscript that is repeated within one operand is not read")
         ordered = shapes.permute(a, [term.index(letter) for letter in letters if letter in term])
         aligned.append(shapes.get(ordered, [slice(None) if letter in term else None for letter in letters]))
+    if len(aligned) == 1 and len(output) == len(letters):
+        return aligned[0]  # a view, as in the libraries
     return operations.sum_along(reduce(operations.multiply, aligned), range(len(output), len(letters)))
 
 
@@ -94,5 +98,4 @@ def diagonal(a: Array) -> Array:
         raise Unsupported("the diagonal of this shape is not read")
     result = a.like(a.cells.diagonal(axis1=-2, axis2=-1).copy(), (*a.axes[:-2], min(a.axes[-2:], key=len)))
     result = result.map(lambda cell: relabel(cell, {label: label + 1 for label in range(-a.ndim, -1)}))
-    result.is_copy = True
-    return result
+    return result.as_view_of(a)

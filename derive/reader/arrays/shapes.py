@@ -1,7 +1,6 @@
 """Rearranging arrays: indexing, reshaping, transposing and joining."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -81,7 +80,7 @@ def put(array: Array, keys: Sequence[Any], value: Array) -> None:
     elif is_fixed(*array.axes) and not array.pins and not array.is_copy:
         chosen = _select(array, keys)
         chosen.write(value)
-        array.store[_numpy_keys(keys)] = chosen.store
+        array.set(_numpy_keys(keys), chosen.store if chosen.ndim else chosen.store.item())
     elif len(keys) != 1 or keys[0].dtype != "bool" or branches.known_truths(keys[0].cells).any():
         raise Unsupported("writing to a selection of entries is not read for every size")
 
@@ -199,7 +198,7 @@ def spread(array: Array, axes: Sequence[Axis]) -> Array:
     if broadcast(array.axes, axes) != tuple(axes):
         raise mismatch("the array does not broadcast to that shape", *axes, *array.axes)
     cells = np.broadcast_to(array.cells, [len(axis) for axis in axes]).copy()
-    return replace(array.like(cells, axes), is_copy=True)
+    return array.like(cells, axes).as_view_of(array)
 
 
 def spread_together(arrays: Sequence[Array]) -> tuple[Array, ...]:

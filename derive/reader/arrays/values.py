@@ -10,7 +10,7 @@ from typing import Any
 from derive.reader.arrays.array import Array, count, unwrap
 from derive.reader.entries.cells import Cell, Index, Row, entry, positions
 from derive.reader.entries.sizes import Axis, index_along, length
-from derive.reader.errors import Unsupported
+from derive.reader.errors import Unread, Unsupported
 from derive.reader.run import current
 
 
@@ -65,7 +65,7 @@ def _moved(value: Any, label: int, place: Index | Row) -> Any:
             return Frozen(_moved(item, label, place) for item in value)
         case tuple() if type(value) is tuple:
             return tuple(_moved(item, label, place) for item in value)
-        case None | int() | str():
+        case None | int() | str() | Unread():
             return value
     raise Unsupported("a list of objects, one for each row, is not read for every size")
 

@@ -10,14 +10,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from derive.algebra import Expr, Fact
+from derive.algebra import Expr, Fact, total
 from derive.reader.entries import exact
 from derive.reader.entries.cells import Cell, Comparison, changes_by_row, expression, indices
-from derive.reader.entries.samples import sampled_signs, vanishes
-from derive.reader.entries.scalars import involves_rounding, is_symbolic
+from derive.reader.entries.guards import RIDGE, WEIGHTS, usual_sign
+from derive.reader.entries.scalars import is_symbolic
 from derive.reader.entries.sizes import Linear, linear
 from derive.reader.errors import Unsupported
-from derive.reader.run import Fork, current
+from derive.reader.run import current
 
 TESTS = {
     "==": operator.eq,
@@ -28,7 +28,6 @@ TESTS = {
     ">=": operator.ge,
 }
 OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-TINY, HUGE = Fraction(1, 10**4), 10**7  # a constant beyond these is a tolerance
 SPARE_ROWS = 2  # a guard may ask for this many rows more than the fit needs
 TRUE_OR_FALSE = ("is false", "is true")
 
@@ -67,7 +66,7 @@ def quantify(every: bool, cells: Iterable[Cell], whole: bool) -> Cell:
     """`all`, or else `any`. With `whole`, it consumes every free index."""
     for cell in cells:
         outcome = (
-            decide(cell.sign, cell.left, cell.right, quantified=whole)
+            decide(cell.sign, cell.left, cell.right, every=every if whole else None)
             if isinstance(cell, Comparison)
             else truth(cell)
         )
@@ -86,9 +85,9 @@ def extreme(largest: bool, a: Cell, b: Cell) -> Cell:
 
 
 def decide(
-    sign: str, left: Cell, right: Cell, *, wording: tuple[str, str] = TRUE_OR_FALSE, quantified: bool = False
+    sign: str, left: Cell, right: Cell, *, wording: tuple[str, str] = TRUE_OR_FALSE, every: bool | None = None
 ) -> bool:
-    """`left sign right`. With `quantified`, the answer stands for an `any` or `all` over the free indices."""
+    """`left sign right`. With `every`, the answer stands for an `all` or `any` over the free indices."""
     undefined = [side for side in (left, right) if isinstance(side, exact.Undefined)]
     if undefined:
         if not all(side.surely_nan for side in undefined):
@@ -102,24 +101,30 @@ def decide(
     if len(free) > 2:
         raise Unsupported("this depends on more indices than a matrix has")
     gap, form = expression(left - right, *free), linear(left - right)
-    if any(index.label > 0 for index in free) and not _tolerance_sign(left, right):
-        raise Unsupported("a branch that depends on the row is not read for every size")
     if (sign, gap) in run.decided and not free:
         return run.decided[sign, gap]
+    if gap in (WEIGHTS, total(WEIGHTS), RIDGE):
+        return TESTS[sign](1, 0)
     if form is not None and not any(isinstance(atom, tuple) for atom in form):
         outcome = _by_sizes(sign, form, wording)
     elif changes_by_row(gap):
         outcome = _by_position(sign, form)
     else:
-        outcome = _as_on_ordinary_data(sign, left, right, gap)
-        if outcome is not None:
+        # `all(a == 0)` and `any(a != 0)` are settled by one entry that is not zero.
+        of_all = bool(free) and every == (sign in ("==", "<", "<="))
+        usual = usual_sign(sign, left, right, of_all)
+        outcome = None if usual is None else TESTS[sign](usual, 0)
+        if usual == 0:
+            run.claims.append(Fact("zero", gap))
+        elif outcome is not None:
             run.assume(wording[outcome], None if free else _fact(sign, outcome, gap))
     if outcome is None:
-        if free and not quantified:
+        if any(index.label > 0 for index in free):
+            raise Unsupported("a branch that depends on the row is not read for every size")
+        if free and every is None:
             raise Unsupported("a test that differs from entry to entry is not read for every size")
         outcome = run.next_choice()
-        fact = None if free or form is not None else _fact(sign, outcome, gap)
-        run.forks.append(Fork(outcome, fact, f"{run.here()} {wording[not outcome]}", run.place))
+        run.fork(wording[not outcome], None if free or form is not None else _fact(sign, outcome, gap))
     run.decided[sign, gap] = outcome
     return outcome
 
@@ -145,20 +150,30 @@ def _over_cone(sign: str, corner: Fraction, slopes: Iterable[Fraction]) -> bool 
 
 
 def _by_sizes(sign: str, form: Linear, wording: tuple[str, str]) -> bool | None:
+    """A test for too few rows forks the run into one with exactly the fewest rows, and one with more."""
     run = current()
     base, per_predictor = run.fewest_rows
     slopes = {name: weight for name, weight in form.items() if name != 1}
-    per_row = slopes.get("n", Fraction(0))
+    per_row = slopes.pop("n", Fraction(0))
     corner = sum(form.values(), per_row * (base + per_predictor - 1))
     slopes["p"] = slopes.get("p", Fraction(0)) + per_row * per_predictor
-    per_spare_row = per_row + sum(weight for name, weight in slopes.items() if name.startswith("distinct"))
-    for spare in range(SPARE_ROWS + 1):
-        outcome = _over_cone(sign, corner + spare * per_spare_row, slopes.values())
-        if outcome is not None:
-            if spare:
-                run.assume(wording[outcome])
-            return outcome
-    return None
+    rates = [*slopes.values(), Fraction(0) if run.enough_rows else per_row]
+    if (outcome := _over_cone(sign, corner, rates)) is not None:
+        return outcome
+    if per_value := sum(weight for name, weight in slopes.items() if name.startswith("distinct")):
+        if (outcome := _over_cone(sign, corner + per_value * max(base - 1, 1), rates)) is not None:
+            run.assume(wording[outcome])
+        return outcome
+    if run.enough_rows or _over_cone(sign, corner + SPARE_ROWS * per_row, rates) is None:
+        return None
+    fewest = f"{'p + ' * per_predictor}{base}".removesuffix(" + 0")
+    if run.fork(f"is reached with n {'>' if run.next_choice() else '='} {fewest}"):
+        with_more = _over_cone(sign, corner + per_row, rates)
+        is_guard = with_more is not None and with_more != _over_cone(sign, corner, slopes.values())
+        run.enough_rows = f"{run.here()} {wording[bool(with_more)]}" if is_guard else run.forks[-1].otherwise
+    else:
+        run.fewest_rows = base + 1, per_predictor
+    return _by_sizes(sign, form, wording)
 
 
 def _by_position(sign: str, form: Linear | None) -> bool:
@@ -168,41 +183,3 @@ def _by_position(sign: str, form: Linear | None) -> bool:
         if (outcome := _over_cone(sign, sum(form.values(), Fraction(0)), slopes)) is not None:
             return outcome
     raise Unsupported("a branch that depends on the row is not read for every size")
-
-
-def _as_on_ordinary_data(sign: str, left: Cell, right: Cell, gap: Expr) -> bool | None:
-    if tolerance := _tolerance_sign(left, right):
-        return TESTS[sign](tolerance, 0)
-    if vanishes(left - right):
-        return TESTS[sign](0, 0)
-    is_natural_bound = any(side in (0, 1, -1) for side in (left, right))
-    if sign in ("==", "!="):
-        is_guard = (is_natural_bound or all(map(is_symbolic, (left, right)))) and not involves_rounding(gap)
-        return sign == "!=" if is_guard else None
-    if not is_natural_bound:
-        return None
-    signs = filter(None, sampled_signs(gap))
-    first = next(signs, 0)
-    return TESTS[sign](first, 0) if first and all(other == first for other in signs) else None
-
-
-def _tolerance_sign(left: Cell, right: Cell) -> int:
-    """The usual sign of left - right if one side is a tolerance, and otherwise 0."""
-    for side, other, direction in ((right, left, 1), (left, right, -1)):
-        if isinstance(side, Fraction) and abs(side) >= HUGE and linear(other) is None:
-            return -direction * exact.sign(side)
-        if _is_tiny(expression(side, *indices(side))):
-            # A gap that vanishes identically, as in a test of symmetry, is within any tolerance.
-            return -direction if vanishes(other) else direction
-    return 0
-
-
-def _is_tiny(e: Expr) -> bool:
-    match e.op:
-        case "number":
-            return 0 < abs(e.data) <= TINY
-        case "mul" | "matmul" | "neg" | "transpose" | "block":
-            return any(map(_is_tiny, e.args))
-        case "div" | "pow" | "sqrt":
-            return _is_tiny(e.args[0])
-    return e.op == "add" and all(map(_is_tiny, e.args))

@@ -1,8 +1,10 @@
 """The functions of one entry that are not sums or products, for exact and symbolic entries alike."""
 
+import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 
 from derive import algebra
 from derive.reader.entries import exact
@@ -16,6 +18,7 @@ from derive.reader.entries.cells import (
     entry,
     entrywise,
     expression,
+    factors,
     indices,
 )
 from derive.reader.entries.exact import NAN, NOT_FINITE, Undefined
@@ -24,7 +27,7 @@ from derive.reader.run import current
 
 MAX_BITS = 4000
 MAX_EXPONENT = 64
-ROUNDINGS = ("floor", "ceil", "trunc", "round")
+MOST_ROWS = 10**12  # an overflow that needs more rows than this is not reported
 ZERO, ONE = Fraction(0), Fraction(1)
 
 
@@ -61,13 +64,52 @@ def divide(top: Cell, bottom: Cell) -> Cell:
 
 def require_value(cell: Cell) -> None:
     """Make what `cell` needs in order to have a value a condition, even if the result does not use it."""
-    if isinstance(cell, Symbolic) and not current().loops and len(free := indices(cell)) <= 2:
-        value = expression(cell, *free)
-        current().claims.append(algebra.equal(value, value))
+    if _is_settled(cell) and not changes_by_row(value := expression(cell, *indices(cell))):
+        current().values.setdefault(value, f"{current().here()} has a value")
+
+
+def _is_settled(cell: Cell) -> bool:
+    """Whether it is one expression, and waits for no loop."""
+    is_plain = all(isinstance(factor.source, algebra.Expr) for factor in factors(cell))
+    return isinstance(cell, Symbolic) and is_plain and len(indices(cell)) <= 2
+
+
+def require_fit(cell: Cell, dtype: str) -> None:
+    """An entry of an array of fixed-width integers must not have wrapped around."""
+    run, limit = current(), 2 ** (int(dtype.removeprefix("int")) - 1)
+    if isinstance(cell, Fraction) and abs(cell) >= limit:
+        raise Unsupported(f"{dtype} overflows")
+    if _is_settled(cell) and (growth := _growth(expression(cell, *indices(cell)).core)) and all(growth):
+        rows = math.floor(float(limit / growth[0]) ** (1 / growth[1]) * 0.999)
+        rows -= rows % 10 ** (len(str(rows)) - 1)  # one digit is enough
+        if rows < (run.overflow[0] if run.overflow else MOST_ROWS):
+            run.overflow = rows, f"n ≤ {rows:,}, or else {dtype} may overflow in {run.here()}"
+
+
+@lru_cache(maxsize=4096)
+def _growth(e: algebra.Expr) -> tuple[Fraction, int] | None:
+    """c and k such that no entry exceeds c·nᵏ in size, if `e` is made of positions and sizes alone."""
+    if e.op == "symbol":
+        return (
+            (ONE, 1) if e.data[0].startswith(("index_", "k_")) else (ONE, 0) if "unit_" in e.data[0] else None
+        )
+    if e.op in ("number", "ones"):
+        return abs(e.data) if e.op == "number" else ONE, 0
+    parts = [growth for arg in e.args if (growth := _growth(arg))]
+    if len(parts) < len(e.args):
+        return None
+    if e.op in ("plus", "vstack", "transpose", "diag", "block"):
+        return sum((c for c, _ in parts), ZERO), max(k for _, k in parts)
+    if e.op in ("scale", "hadamard", "matmul"):
+        terms = e.args[0].cols if e.op == "matmul" and e.args[0].op != "diag" else algebra.UNIT
+        return parts[0][0] * parts[1][0] * len(terms), parts[0][1] + parts[1][1] + (set(terms) != {1})
+    return None
 
 
 def root(cell: Cell) -> Cell:
     if is_symbolic(cell):
+        if len(free := indices(cell)) <= 1:
+            current().origins.setdefault(expression(cell, *free).core, f"{current().here()} has a value")
         return entrywise(algebra.sqrt, cell)
     return cell if isinstance(cell, Undefined) else exact.square_root(cell)
 
@@ -124,12 +166,6 @@ floor = _rounding("floor", exact.floor)
 ceiling = _rounding("ceil", lambda x: -exact.floor(-x))
 truncate = _rounding("trunc", lambda x: exact.sign(x) * exact.floor(absolute(x)))
 nearest = _rounding("round", lambda x: round(x) if isinstance(x, Fraction) else exact.floor(x + ONE / 2))
-
-
-def involves_rounding(e: algebra.Expr) -> bool:
-    """Then an equation may well hold on ordinary data."""
-    rounded = (v for (function, _), v in current().unknowns.items() if function[0] in ROUNDINGS)
-    return not set(algebra.symbols(e)).isdisjoint(rounded)
 
 
 def unknown(function: str, *arguments: Cell, over: tuple[Index, ...] = ()) -> Cell:

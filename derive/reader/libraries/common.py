@@ -31,6 +31,8 @@ from derive.reader.run import current
 
 def listed(args: Sequence[Any]) -> Sequence[Any]:
     """`f(1, 2)` and `f((1, 2))` alike."""
+    if not args:
+        raise Unsupported("a shape is needed")
     return args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
 
 
@@ -85,13 +87,15 @@ def eye(rows: Any, *, dtype: str | None = None, library: str) -> Array:
 
 
 def arange(*bounds: Any, dtype: str | None = None, library: str) -> Array:
+    if any(wrap(bound).is_float for bound in bounds):
+        raise Unsupported("rounding decides the length of a range of floats")
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     steps = (subtract(stop, start) if step == 1 else divide(subtract(stop, start), step)).item()
-    steps = max(scalars.ceiling(steps), 0) if not scalars.is_symbolic(steps) else steps
+    steps = scalars.ceiling(steps) if not scalars.is_symbolic(steps) else steps
     values = shapes.from_items(list(counting(axis_of(steps))))
     values = values if (start, step) == (0, 1) else add(start, multiply(values, step))
     values.library = library
-    return values.cast(dtype or (operations.default_float(library) if values.is_float else "int64"))
+    return values.cast(dtype or "int64")
 
 
 def norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
@@ -124,7 +128,8 @@ def median(a: Array) -> Array:
 def distinct(a: Array) -> Array:
     """For symbolic data: an unknown vector, whose length guards may test."""
     if not a.is_exact:
-        identity = f"distinct_{next(current().labels)}"
+        is_of_data = not current().unknowns  # once rounded, say, ordinary data may have few distinct values
+        identity = f"{'distinct' if is_of_data else 'some'}_{next(current().labels)}"
         return blocks.from_column(algebra.column(identity, identity), library=a.library)
     cells = in_order(a)
     kept = [cell for k, cell in enumerate(cells) if not k or exact.sign(cell - cells[k - 1])]
@@ -158,7 +163,7 @@ def tile(a: Array, *repeats: Any) -> Array:
             )
         else:
             a = shapes.join([a] * known(times), axis)
-    return a
+    return shapes.copy(a)
 
 
 def tensor_product(a: Array, b: Array, axes: Any) -> Array:
@@ -166,6 +171,12 @@ def tensor_product(a: Array, b: Array, axes: Any) -> Array:
     if len(left) != 1 or len(right) != 1 or b.ndim > 2:
         raise Unsupported("only a sum over one pair of axes is read")
     return products.matmul(shapes.moved_last(a, *left), shapes.transpose(shapes.moved_last(b, *right)))
+
+
+def vector_product(a: Array, b: Array, *, axis: int = -1) -> Array:
+    if a.axes[axis:] != b.axes[axis:] or axis >= 0 or not a.ndim:
+        raise Unsupported("only a product along the last axes, which must be alike, is read")
+    return operations.sum_along(multiply(a, b), axis)
 
 
 def diag(a: Array) -> Array:
@@ -234,13 +245,11 @@ LINALG: dict[str, Model] = {
     "matrix_rank": linalg.rank,
     "cond": linalg.condition_number,
     "norm": norm,
-    "vector_norm": lambda a, ord=2, axis=None, keepdims=False: norm(
-        flat(a) if axis is None else a, ord, axis, keepdims
-    ),
+    "vector_norm": lambda a, *, axis=None, keepdims=False: moments.norm(a, axis, keepdims),
     "cholesky": lambda a, *, upper=False: linalg.cholesky(a, upper),
     "multi_dot": lambda arrays: reduce(products.matmul, arrays),
     "matmul": products.matmul,
-    "vecdot": lambda a, b, *, axis=-1: operations.sum_along(multiply(a, b), axis),
+    "vecdot": vector_product,
     "svd": lambda a, full_matrices=True: Record.of("U S Vh", linalg.svd(a, full_matrices)),
     "eigh": lambda a: Record.of("eigenvalues eigenvectors", linalg.eigen(a)),
     "matrix_power": lambda a, n: {-1: linalg.inverse}[n](a),

@@ -29,6 +29,8 @@ RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = number(Fraction("1e-5")), number(Fracti
 
 
 def clip(a: Array, x: Array | None = None, y: Array | None = None) -> Array:
+    if x is None and y is None:
+        raise Unsupported("libraries differ on a clip without bounds")
     for bound, largest in ((x, True), (y, False)):
         a = a if bound is None else operations.combine(partial(branches.extreme, largest), a, bound)
     return a
@@ -65,6 +67,8 @@ def all_close(a: Array, b: Array, *args: Any, **tolerances: Any) -> Array | int:
 
 
 def rounded(a: Array, decimals: int = 0) -> Array:
+    if not a.is_float:
+        raise Unsupported("versions differ on whether rounding integers copies them")
     scale = number(Fraction(10) ** max(-30, min(known(decimals), 30)))
     return divide(multiply(a, scale).map(scalars.nearest), scale).cast(a.dtype)
 

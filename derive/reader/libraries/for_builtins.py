@@ -7,30 +7,31 @@ from typing import Any
 from derive.reader.arrays import operations, shapes
 from derive.reader.arrays.array import Array, count, extent, number, unwrap, whole, wrap
 from derive.reader.arrays.values import Each, axis_of_items
-from derive.reader.entries import scalars
+from derive.reader.entries import branches, scalars
 from derive.reader.entries.exact import NAN, NOT_FINITE
 from derive.reader.entries.sizes import axis_of, is_fixed
-from derive.reader.errors import Raised, Unsupported
+from derive.reader.errors import Raised, Unread, Unsupported
 from derive.reader.libraries import common, entrywise
 from derive.reader.libraries.registry import (
     METHODS,
+    TYPE_NAMES,
     attribute,
     call,
     register,
 )
-from derive.reader.loops.sums import collect
+from derive.reader.loops.sums import collect_lazily
 from derive.reader.python import operators, sequences
-from derive.reader.python.objects import Class, Descriptor, External, Instance, Stream, Text
+from derive.reader.python.objects import Class, Descriptor, External, Instance, Stream
 from derive.reader.python.sequences import AfterFirst, Distinct, Span, changeable, iterate
+from derive.reader.python.text import formatted
+from derive.reader.python.unread import attempt
+from derive.reader.run import current
 
 NUMBER_TYPES = ["numbers.Real", "numbers.Number"]
-TYPE_NAMES = {"numpy": "numpy.ndarray", "torch": "torch.Tensor", "pandas": "pandas.Series"}
 
 
 def plain(value: Any) -> Array:
-    """A number or a sequence of numbers, as the standard library sees them."""
-    if isinstance(value, Array | int) and not wrap(value).ndim:
-        return wrap(common.item(wrap(value)))
+    """A sequence of numbers, as the standard library sees them."""
     result = shapes.from_items(list(iterate(value)))
     if result.ndim != 1:
         raise Raised("a flat sequence of numbers is needed", "TypeError")
@@ -41,8 +42,11 @@ def plain(value: Any) -> Array:
 def to_float(value: Any = 0) -> Array:
     if isinstance(value, str):
         return number({"nan": NAN, "inf": NOT_FINITE}[value.lower().lstrip("+-")])
-    if isinstance(value, list | tuple) or (wrap(value).ndim and wrap(value).library != "torch"):
+    if isinstance(value, list | tuple | None):
         raise Raised("only a single number converts to a float", "TypeError")
+    if wrap(value).ndim and wrap(value).library != "torch":
+        wrap(value).item()
+        raise Unsupported("versions of NumPy differ on whether an array of one entry converts to a float")
     return number(wrap(value).item())
 
 
@@ -52,23 +56,24 @@ def to_int(rounding: Callable[[Any], Any], value: Any) -> Array | int:
 
 
 def total(items: Any, start: Any = 0) -> Any:
+    if not isinstance(start, Array | int):
+        raise Unsupported("only numbers are summed")
     for item in iterate(items):
-        if isinstance(item, Each):
-            item = operations.sum_along(shapes.from_items([Each(item.index, wrap(item.value))]), 0)
-        start = operators.binary("+", start, item)
+        if isinstance(item, Each) and not isinstance(item.value, Unread):
+            terms = shapes.from_items([Each(item.index, wrap(item.value))])
+            item = operations.sum_along(terms, 0).cast(terms.dtype.replace("bool", "int64"))
+        start = attempt(operators.binary, "+", start, getattr(item, "value", item), is_new=True)
     return start
 
 
 def extreme(largest: bool, *args: Any, key: Any = None) -> Any:
     items = list(iterate(args[0])) if len(args) == 1 else list(args)
-    if key is None:
+    if key is None and any(isinstance(item, Each) for item in items):
         return unwrap(operations.extreme(largest, shapes.from_items([_single(item) for item in items])))
-    best, *others = items
-    for other in others:
-        if operators.truth(
-            operators.compare(">" if largest else "<", call(key, [other], {}), call(key, [best], {}))
-        ):
-            best = other
+    best, *others = items if key else map(_single, items)
+    for other in others:  # the result is one of the items itself, with its type and its memory
+        left, right = (wrap(call(key, [item], {}) if key else item).item() for item in (best, other))
+        best = best if branches.extreme(largest, left, right) is left else other
     return best
 
 
@@ -84,6 +89,7 @@ def quantify(every: bool, items: Any) -> bool:
             operations.quantify(every, shapes.from_items([_single(item)])) if isinstance(item, Each) else item
         )
         if operators.truth(test) != every:
+            current().early_exits += isinstance(item, Each)
             return not every
     return every
 
@@ -106,9 +112,10 @@ def starmapped(function: Any, rows: Any) -> Stream:
 
     def results(rows: Iterator[Any]) -> Iterator[Any]:
         for row in rows:
-            yield from (
-                collect(row, lambda row: [apply(row)], function) if isinstance(row, Each) else [apply(row)]
-            )
+            if isinstance(row, Each):
+                yield from collect_lazily(row, lambda row: [apply(row)], lambda: [function], function)
+            else:
+                yield apply(row)
 
     return Stream(results(iterate(rows)))
 
@@ -146,12 +153,14 @@ def is_instance(value: Any, kinds: Any) -> bool:
 
 def type_names(value: Any) -> list[str]:
     """The value's own type, and then its bases."""
-    if isinstance(value, Array) and (value.ndim or value.is_boxed or value.library == "torch"):
-        return [TYPE_NAMES[value.library]]
+    if isinstance(value, Array) and value.is_mutable:
+        return [
+            "pandas.DataFrame" if value.library == "pandas" and value.ndim > 1 else TYPE_NAMES[value.library]
+        ]
     if isinstance(value, Array) and value.library == "python":
         return ["builtins.float" if value.is_float else "builtins.int", *NUMBER_TYPES]
-    if isinstance(value, Array) and value.dtype == "float64":
-        return ["numpy.float64", "builtins.float", *NUMBER_TYPES]
+    if isinstance(value, Array) and value.dtype != "bool":
+        return [f"numpy.{value.dtype}", *["builtins.float"] * (value.dtype == "float64"), *NUMBER_TYPES]
     if type(value) in (list, tuple, dict, str, int, bool):
         return [f"builtins.{kind.__name__}" for kind in type(value).__mro__] + NUMBER_TYPES * isinstance(
             value, int
@@ -160,9 +169,36 @@ def type_names(value: Any) -> list[str]:
 
 
 def has_attribute(value: Any, name: str) -> bool:
-    if isinstance(value, list | tuple):
-        return hasattr([] if isinstance(value, list) else (), name)
-    return attribute(wrap(value), name) is not None
+    try:
+        attribute(value, name)
+    except Raised:
+        return False
+    return True
+
+
+def printed(*values: Any, sep: Any = " ", end: Any = "", file: Any = None, flush: bool = False) -> None:
+    formatted(str.__add__, sep, end)
+    formatted(str, [value for value in values if isinstance(value, Instance)])
+    if not isinstance(file, External | None):
+        raise Unsupported("printing to this object is not read")
+
+
+def in_order(items: Any) -> list[Any]:
+    listed = fixed_items(items)
+    cells = [wrap(_single(item)).item() for item in listed]
+    return [listed[cells.index(cell)] for cell in common.in_order(plain(listed))]
+
+
+def rounded(value: Any, ndigits: Any = None) -> Any:
+    if wrap(value).is_mutable:
+        raise Unsupported("round of an array or a tensor is not read")
+    return to_int(scalars.nearest, value) if ndigits is None else entrywise.rounded(wrap(value), ndigits)
+
+
+def reverse(items: Any) -> Stream:
+    if isinstance(items, Stream) or getattr(items, "library", "numpy") != "numpy":
+        raise Unsupported("reversing this object is not read")
+    return Stream(reversed(fixed_items(items)))
 
 
 register(
@@ -171,16 +207,17 @@ register(
     range=make_range,
     zip=zipped,
     enumerate=lambda items, start=0: Stream(sequences.enumerated(iterate(items), whole(start))),
-    map=lambda function, *iterables: starmapped(function, zipped(*iterables)),
+    map=lambda function, first, *others: starmapped(function, zipped(first, *others)),
     iter=lambda items: Stream(iterate(items)),
-    reversed=lambda items: Stream(reversed(fixed_items(items))),
+    reversed=reverse,
+    print=printed,
     list=lambda items=(): list(iterate(items)),
     tuple=lambda items=(): tuple(iterate(items)),
     dict=lambda items=(), **named: (
         (items if isinstance(items, dict) else {sequences.key(k): v for k, v in fixed_items(items)}) | named
     ),
     set=lambda items: Distinct(common.distinct(plain(items)).axes[0]),
-    sorted=lambda items: [number(cell) for cell in common.in_order(plain(items))],
+    sorted=in_order,
     sum=total,
     max=partial(extreme, True),
     min=partial(extreme, False),
@@ -188,19 +225,19 @@ register(
     any=partial(quantify, False),
     abs=lambda value: unwrap(operations.absolute(wrap(value))),
     pow=partial(operators.binary, "**"),
-    round=lambda value, ndigits=None: (
-        to_int(scalars.nearest, value) if ndigits is None else entrywise.rounded(to_float(value), ndigits)
-    ),
+    round=rounded,
     float=to_float,
     int=partial(to_int, scalars.truncate),
     bool=operators.truth,
-    str=lambda value: Text(),
-    repr=lambda value: Text(),
+    str=lambda value: formatted(str, value),
+    repr=partial(formatted, repr),
+    format=partial(formatted, format),
     isinstance=is_instance,
     type=lambda value: External(type_names(value)[0]),
     hasattr=has_attribute,
     **{kind: partial(Descriptor, kind) for kind in ("staticmethod", "classmethod", "property")},
 )
+register("abc", abstractmethod=partial(Descriptor, "abstractmethod"))
 register(
     "builtins.dict", fromkeys=lambda keys, value: dict.fromkeys(map(sequences.key, fixed_items(keys)), value)
 )

@@ -1,7 +1,6 @@
 """NumPy."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,22 +14,25 @@ from derive.reader.libraries.common import flat, reshape
 from derive.reader.libraries.dtypes import dtype_name, float_limits
 from derive.reader.libraries.registry import CONSTANTS, PROPERTIES, Library, Model, Subscriptable
 from derive.reader.python.objects import External
-from derive.reader.python.sequences import Span, iterate
+from derive.reader.python.sequences import Span, iterate, lent
+from derive.reader.run import current
 
 
 def convert(value: Any) -> Array:
     if isinstance(value, Array) and value.library == "numpy":
-        return value
+        return value if value.is_mutable else shapes.copy(value)
     if isinstance(value, Array) and value.library == "torch" and value.ndim:
         raise Unsupported("a tensor is passed to NumPy")
     array = shapes.from_items(list(iterate(value)) if isinstance(value, range | Span) else value)
+    array = array if array.is_mutable else shapes.copy(array)
     return relabelled(array, "numpy")
 
 
 def relabelled(a: Array, library: str) -> Array:
     """The same entries, shared, as an array of another library."""
-    view = a.view(a.store, a.axes, a.keys)
+    view = lent(a) if a.library == "pandas" else a.view(a.store, a.axes, a.keys)
     view.library = library
+    view.is_boxed = a.is_boxed or a.library == "torch"
     return view
 
 
@@ -38,10 +40,21 @@ def array(value: Any, dtype: str | None = None, *, copy: bool | None = True, ndm
     if isinstance(value, Array) and value.library != "numpy":
         value = relabelled(value, "numpy")
     result = convert(value)
-    if copy or not result.ndim or dtype not in (None, result.dtype):
+    if copy or not result.is_mutable or dtype not in (None, result.dtype):
         result = result.cast(dtype or result.dtype)
         result.is_boxed = True
     return shapes.at_least(result, ndmin)
+
+
+def exact_array(value: Any, dtype: str | None = None, *, copy: bool | None = True, ndmin: int = 0) -> Array:
+    if copy is False:
+        raise Unsupported("versions of NumPy differ on copy=False")
+    return array(value, dtype, copy=copy, ndmin=ndmin)
+
+
+def is_contiguous(a: Array) -> bool:
+    """The layout of the data is not known, so each check is made both ways."""
+    return a.store.flags.c_contiguous and not current().copies
 
 
 def as_array(value: Any, dtype: str | None = None) -> Array:
@@ -82,7 +95,7 @@ def block(rows: list[Any]) -> Array:
 
 def _variables(x: Array, y: Array | None, rowvar: bool) -> Array:
     arrays = [a for a in (x, y) if a is not None]
-    return common.vstack([a if rowvar or a.ndim < 2 else shapes.swap(a) for a in arrays])
+    return common.vstack([a if rowvar or a.ndim < 2 else shapes.swap(a) for a in arrays]).cast("float64")
 
 
 def covariance(
@@ -104,7 +117,7 @@ def transpose(a: Array, *axes: Any) -> Array:
 
 def ravel(a: Array) -> Array:
     """Unlike a reshape, this copies an array that is not contiguous."""
-    return flat(a if a.store.flags.c_contiguous else shapes.copy(a))
+    return flat(a if is_contiguous(a) else shapes.copy(a))
 
 
 def append(a: Array, b: Array, axis: int | None = None) -> Array:
@@ -147,27 +160,18 @@ def _filling(value: Array) -> Model:
 
 
 def _scalar_type(dtype: str) -> Model:
-    return lambda a: a.cast(dtype)
+    return lambda a: as_array(a, dtype) if a.ndim else a.cast(dtype)
 
 
-def fill_diagonal(a: Array, b: Array) -> None:
+def fill_diagonal(matrix: Any, b: Array) -> None:
+    if (a := linalg.square(wrap(matrix))).library != "numpy":
+        raise Unsupported("only a NumPy array is filled")
     change = subtract(b.cast(a.dtype), products.diagonal(a))
     operations.update(a, add(a, products.diagonal_matrix(change)))
 
 
 def repeat(a: Array, repeats: Any) -> Array:
-    return common.tile(reshape(a, 1), repeats)
-
-
-def entries(a: Array) -> Array:
-    """`a.flat`, for indexing."""
-    return replace(flat(a), is_copy=a.is_copy or not a.store.flags.c_contiguous)
-
-
-def _dot_method(a: Array, b: Array) -> Array:
-    if not a.ndim and not a.is_boxed:
-        raise Raised("a NumPy number has no method dot", "AttributeError")
-    return products.dot(a, b)
+    return common.tile(reshape(a, 1), wrap(repeats))
 
 
 def _outer(sign: str) -> Model:
@@ -185,7 +189,7 @@ def _is_kind(dtype: str, kind: External) -> bool:
 
 def _result_type(*operands: Any) -> External:
     arrays = [convert(0).cast(name) if (name := dtype_name(value)) else wrap(value) for value in operands]
-    return External(f"numpy.{operations.common_type(*arrays)[0]}")
+    return External(f"<dtype>.{operations.common_type(*arrays)[0]}")
 
 
 NUMPY = Library(
@@ -212,27 +216,26 @@ NUMPY.both(
     transpose=transpose,
     swapaxes=lambda a, axis1, axis2: shapes.swap(a, axis1, axis2),
     copy=shapes.copy,
-    clip=entrywise.clip,
     round=entrywise.rounded,
-    conj=shapes.copy,
     cumsum=common.cumulative_sum,
     diagonal=lambda a, *, axis1=0, axis2=1: products.diagonal(shapes.moved_last(a, axis1, axis2)),
     trace=lambda a: sum_along(products.diagonal(shapes.moved_last(a, 0, 1)), -1),
-    astype=lambda a, dtype, *, copy=True: array(a, dtype, copy=copy),
 )
 NUMPY.methods(
-    dot=_dot_method, flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list
+    clip=entrywise.clip, astype=lambda a, dtype, *, copy=True: array(a, dtype or "float64", copy=copy)
 )
+NUMPY.methods(flatten=lambda a: flat(shapes.copy(a)), item=common.item, tolist=common.to_list)
 NUMPY.functions("numpy", **entrywise.ENTRYWISE, **common.JOINING, **common.MAKING)
 NUMPY.functions("numpy", **{name: _filling(value) for name, value in common.FILLS.items()})
 NUMPY.functions("numpy", **{name: _scalar_type(name) for name in ("float64", "float32", "int64")})
 NUMPY.functions(
     "numpy",
-    array=array,
+    array=exact_array,
     asarray=as_array,
     asanyarray=as_array,
     asarray_chkfinite=as_array,
-    ascontiguousarray=lambda a, dtype=None: array(a, dtype, copy=not a.store.flags.c_contiguous, ndmin=1),
+    ascontiguousarray=lambda a, dtype=None: array(a, dtype, copy=not is_contiguous(a), ndmin=1),
+    clip=lambda a, x, y: entrywise.clip(a, x, y),
     identity=common.eye,
     nansum=total,
     nanmean=mean,
@@ -257,7 +260,7 @@ NUMPY.functions(
     matmul=products.matmul,
     inner=lambda a, b: products.dot(a, shapes.transpose(b)),
     vdot=lambda a, b: products.matmul(flat(a), flat(b)),
-    vecdot=common.LINALG["vecdot"],
+    vecdot=common.vector_product,
     outer=products.outer,
     einsum=lambda subscripts, *arrays, optimize=False: products.einsum(subscripts, arrays),
     diag=common.diag,
@@ -266,15 +269,19 @@ NUMPY.functions(
     matrix_transpose=lambda a: shapes.swap(a),
     expand_dims=lambda a, axis: shapes.expand(a, axis),
     broadcast_arrays=lambda *arrays: shapes.spread_together(arrays),
-    flip=common.flipped,
+    flip=lambda a, axis=None: common.flipped(a if a.ndim else shapes.copy(a), axis),
     append=append,
     insert=insert,
     repeat=repeat,
     fill_diagonal=fill_diagonal,
     diag_indices=lambda n: (common.arange(n, library="numpy"),) * 2,
-    diag_indices_from=lambda a: (common.arange(common.shape_of(a)[0], library="numpy"),) * 2,
+    diag_indices_from=lambda matrix: (
+        (common.arange(common.shape_of(linalg.square(wrap(matrix)))[0], library="numpy"),) * 2
+    ),
     pad=pad,
-    vander=common.powers,
+    vander=lambda x, columns=None, increasing=False: common.powers(x, columns, increasing).cast(
+        x.dtype.replace("32", "64")
+    ),
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
     size=lambda a, axis=None: unwrap(operations.count_along(a, axis)),
@@ -295,11 +302,10 @@ CONSTANTS.update(
     }
 )
 PROPERTIES["numpy"].update(
-    T=shapes.transpose,
+    T=lambda a: shapes.transpose(a) if a.ndim else a,
     mT=shapes.swap,
-    flat=entries,
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
     size=common.size_of,
-    dtype=lambda a: External(f"numpy.{a.dtype}"),
+    dtype=lambda a: External(f"<dtype>.{a.dtype}"),
 )

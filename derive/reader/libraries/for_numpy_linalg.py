@@ -9,7 +9,7 @@ from derive.reader.arrays.operations import add, multiply, power, subtract, sum_
 from derive.reader.arrays.values import Deferred
 from derive.reader.entries import branches
 from derive.reader.entries.sizes import length
-from derive.reader.errors import Raised
+from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common
 from derive.reader.libraries.for_numpy import NUMPY, convert
 from derive.reader.python.sequences import iterate
@@ -36,8 +36,14 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> tuple[Any, ...]:
     return shapes.copy(solution), Deferred(squares), rank, values
 
 
-def polyfit(x: Array, y: Array, deg: Any, *, increasing: bool = False) -> Array:
-    return common.least_squares(common.powers(x, known(deg) + 1, increasing), y)
+def polyfit(x: Array, y: Array, deg: Any, *, w: Any = None, increasing: bool = False) -> Array:
+    """`w` multiplies each row, so it is the root of a weight."""
+    design = common.powers(x, known(deg) + 1, increasing).cast(x.dtype if increasing else "float64")
+    if w is not None:
+        if y.axes != (w := convert(w)).axes:
+            raise Unsupported("weights of another shape than y are not read")
+        design, y = multiply(design, shapes.expand(w, -1)), multiply(y, w)
+    return common.least_squares(design, y)
 
 
 def polyval(a: Array, x: Array) -> Array:
@@ -47,6 +53,12 @@ def polyval(a: Array, x: Array) -> Array:
     return value
 
 
+def polynomial(a: Array) -> Any:
+    if a.ndim != 1:
+        raise Raised("a polynomial's coefficients have one axis")
+    return NUMPY.model(lambda x: polyval(a, x), "numpy.poly1d().polyval")
+
+
 NUMPY.functions(
     "numpy.linalg",
     **common.LINALG | {"qr": qr},
@@ -54,10 +66,10 @@ NUMPY.functions(
     lstsq=lstsq,
     pinv=lambda a, rcond=None: linalg.pseudo_inverse(a, rcond),
 )
-NUMPY.functions("numpy.polynomial.polynomial", polyfit=lambda x, y, deg: polyfit(x, y, deg, increasing=True))
+NUMPY.functions("numpy.polynomial.polynomial", polyfit=partial(polyfit, increasing=True))
 NUMPY.functions(
     "numpy",
-    polyfit=lambda x, y, deg: polyfit(x, y, deg),
+    polyfit=polyfit,
     polyval=polyval,
-    poly1d=lambda a: NUMPY.model(lambda x: polyval(a, x)),
+    poly1d=polynomial,
 )

@@ -1,11 +1,12 @@
 """SciPy's dense linear algebra, and its two functions for a line."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from derive.reader.arrays import linalg, moments, operations, shapes
 from derive.reader.arrays.array import Array
-from derive.reader.arrays.values import Lost
+from derive.reader.arrays.values import Deferred, Lost
 from derive.reader.errors import Unsupported
 from derive.reader.libraries import common, for_numpy, for_numpy_linalg
 from derive.reader.libraries.registry import Library
@@ -45,23 +46,31 @@ def cho_solve(factor: Any, b: Array) -> Array:
     )
 
 
-def lstsq(a: Array, b: Array, cond: Any = None) -> tuple[Any, ...]:
+def lstsq(a: Array, b: Array, cond: Any = None, *, lapack_driver: str | None = None) -> tuple[Any, ...]:
+    if lapack_driver not in (None, "gelsd", "gelsy", "gelss"):
+        raise Unsupported("this driver is not read")
     solution, _, rank, values = for_numpy_linalg.lstsq(a, b, cond)
-    return solution, NOT_READ, rank, values
+    return solution, NOT_READ, rank, None if lapack_driver == "gelsy" else values
 
 
 def linregress(x: Array, y: Array) -> Record:
+    x, y = x.cast("float64"), y.cast("float64")
     slope, intercept = moments.line(x, y)
-    return Record(
-        slope=slope, intercept=intercept, rvalue=moments.correlation(x, y), pvalue=NOT_READ, stderr=NOT_READ
-    )
+    r, stderr = moments.correlation(x, y), Deferred(partial(_slope_error, x, y))
+    return Record(slope=slope, intercept=intercept, rvalue=r, pvalue=NOT_READ, stderr=stderr)
 
 
-SCIPY = Library("numpy", for_numpy.convert, immaterial=frozenset({"check_finite", "lapack_driver"}))
+def _slope_error(x: Array, y: Array) -> Array:
+    ratio = operations.divide(moments.covariance(y, y), moments.covariance(x, x))
+    unexplained = operations.subtract(ratio, operations.power(moments.line(x, y)[0], 2))
+    return operations.sqrt(operations.divide(unexplained, operations.subtract(operations.count_along(x), 2)))
+
+
+SCIPY = Library("numpy", for_numpy.convert, immaterial=frozenset({"check_finite"}))
 SCIPY.functions(
     "scipy.linalg",
     inv=linalg.inverse,
-    det=linalg.determinant,
+    det=lambda a: linalg.determinant(a.cast("float64")),
     norm=common.norm,
     pinv=lambda a: linalg.pseudo_inverse(a),
     solve=solve,
@@ -78,7 +87,9 @@ SCIPY.functions(
 SCIPY.functions(
     "scipy.stats",
     linregress=linregress,
-    pearsonr=lambda x, y: Record(statistic=moments.correlation(x, y), pvalue=NOT_READ),
+    pearsonr=lambda x, y: Record(
+        statistic=linregress(x, y)[2].cast(operations.common_type(x, y)[0]), pvalue=NOT_READ
+    ),
     zscore=lambda a, axis=0, ddof=0: operations.divide(
         moments.centred(a, axis), for_numpy.deviation(a, axis, ddof=ddof, keepdims=True)
     ),

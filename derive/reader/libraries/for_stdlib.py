@@ -1,5 +1,6 @@
 """math, statistics and the rest of the standard library."""
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -10,14 +11,15 @@ from derive.reader.arrays.values import Each
 from derive.reader.entries import scalars
 from derive.reader.entries.cells import Row
 from derive.reader.entries.exact import NAN, NOT_FINITE
-from derive.reader.errors import Raised
+from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common, entrywise
 from derive.reader.libraries.for_builtins import plain, starmapped, to_float, to_int
 from derive.reader.libraries.registry import CONSTANTS, Library, Model, call, register
 from derive.reader.loops.sums import repeat
 from derive.reader.python import operators
 from derive.reader.python.objects import Class, Record
-from derive.reader.python.sequences import iterate
+from derive.reader.python.sequences import first_axis, iterate
+from derive.reader.run import current
 
 RELATIVE_TOLERANCE = number(Fraction("1e-9"))
 
@@ -53,8 +55,12 @@ def reduced(function: Any, items: Any, *initial: Any) -> Any:
 
 def copied(value: Any, deep: bool) -> Any:
     match value:
-        case Array():
-            return shapes.copy(value)
+        case Array():  # a shallow copy of a tensor shares its entries
+            return (
+                value
+                if value.library == "torch" and not deep
+                else replace(shapes.copy(value), is_boxed=value.is_boxed)
+            )
         case Each(index, inner):
             return Each(index, copied(inner, deep))
         case list() if not deep:
@@ -64,19 +70,16 @@ def copied(value: Any, deep: bool) -> Any:
     return wrap(value) and value
 
 
-def copy_sign(a: Any, b: Any) -> Array:
-    size = operations.absolute(to_float(a))
-    return operations.negative(size) if operators.truth(operations.compare("<", to_float(b), 0)) else size
-
-
 def _of_number(function: Model) -> Model:
     return lambda value: unwrap(function(to_float(value)))
 
 
 def square_root(value: Any) -> Array:
     result = operations.sqrt(to_float(value))
-    if result.item() == NAN:
+    is_negative = operators.truth(operations.compare("<", to_float(value), 0)) if current().tries else False
+    if is_negative or result.item() == NAN:
         raise Raised("the square root of a negative number", "ValueError")
+    scalars.require_value(result.item())
     return result
 
 
@@ -90,9 +93,8 @@ def is_close(a: Any, b: Any, *, rel_tol: Any = RELATIVE_TOLERANCE, abs_tol: Any 
 
 
 def _variance(ddof: int) -> Model:
-    def variance(a: Array, x: Array | None = None) -> Array:
-        """About `x`, if that is given."""
-        deviations = moments.centred(a) if x is None else operations.subtract(a, x)
+    def variance(a: Array, centre: Any = None) -> Array:
+        deviations = moments.centred(a) if centre is None else operations.subtract(a, to_float(centre))
         return operations.divide(
             products.matmul(deviations, deviations), operations.subtract(common.size_of(a), ddof)
         )
@@ -101,7 +103,7 @@ def _variance(ddof: int) -> Model:
 
 
 def _deviation(ddof: int) -> Model:
-    return lambda a, x=None: operations.sqrt(_variance(ddof)(a, x))
+    return lambda a, centre=None: operations.sqrt(_variance(ddof)(a, centre))
 
 
 register(
@@ -118,9 +120,25 @@ register(
     isinf=_of_number(entrywise.is_infinite),
     isfinite=_of_number(entrywise.is_finite),
     isclose=is_close,
-    copysign=copy_sign,
 )
-Library("python", plain).functions(
+
+
+def _of_pairs(function: Model) -> Model:
+    def of_pairs(first: Any, second: Any) -> Any:
+        for side in (first, second):
+            first_axis(side)  # these need a length, which an iterator lacks
+        return function(_sample(first), _sample(second))
+
+    return of_pairs
+
+
+def _sample(value: Any) -> Array:
+    if getattr(value, "library", "") == "torch" and value.ndim:
+        raise Unsupported("tensors are passed to statistics")
+    return plain(value)
+
+
+Library("python", _sample).functions(
     "statistics",
     mean=lambda a: operations.mean(a),
     fmean=lambda a: operations.mean(a),
@@ -129,9 +147,9 @@ Library("python", plain).functions(
     pvariance=_variance(0),
     stdev=_deviation(1),
     pstdev=_deviation(0),
-    covariance=lambda x, y: moments.covariance(x, y),
-    correlation=moments.correlation,
-    linear_regression=lambda x, y: Record.of("slope intercept", moments.line(x, y)),
+    covariance=_of_pairs(moments.covariance),
+    correlation=_of_pairs(moments.correlation),
+    linear_regression=_of_pairs(lambda x, y: Record.of("slope intercept", moments.line(x, y))),
 )
 register(
     "operator",
@@ -145,7 +163,6 @@ register("copy", copy=partial(copied, deep=False), deepcopy=partial(copied, deep
 register("itertools", starmap=starmapped)
 register("collections", namedtuple=named_tuple)
 register("dataclasses", dataclass=data_class)
-register("fractions", Fraction=lambda top=0, bottom=1: operations.divide(to_float(top), bottom))
 register("typing", cast=lambda kind, value: value)
 CONSTANTS.update({"math.nan": number(NAN), "math.inf": number(NOT_FINITE), "typing.TYPE_CHECKING": False})
 CONSTANTS["sys.float_info.epsilon"] = number(Fraction(2) ** -52)

@@ -1,5 +1,6 @@
 """torch. Unlike NumPy's, its variance divides by n - 1 unless told otherwise."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from derive.reader.entries.sizes import axis_of
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries import common, entrywise, for_numpy
 from derive.reader.libraries.common import listed
-from derive.reader.libraries.dtypes import dtype_name, float_limits, required_dtype
+from derive.reader.libraries.dtypes import float_limits, required_dtype
 from derive.reader.libraries.for_numpy import relabelled
 from derive.reader.libraries.registry import (
     CONSTANTS,
@@ -54,16 +55,33 @@ def _tensor(a: Array) -> Array:
 
 def tensor(value: Any, dtype: str | None = None, *, copy: bool = True) -> Array:
     plain = not isinstance(value, Array) or value.library == "python"
+    if getattr(value, "library", "") == "pandas":
+        raise Unsupported("torch reads a Series by its labels; convert it with .to_numpy()")
     result = relabelled(for_numpy.array(value, dtype, copy=copy), "torch")
     return result.cast("float32") if plain and dtype is None and result.is_float else result
 
 
+def from_numpy(value: Any) -> Array:
+    if getattr(value, "library", "") != "numpy" or not value.is_mutable:
+        raise Raised("a NumPy array is needed", "TypeError")
+    return relabelled(value, "torch")
+
+
 def to(a: Array, *targets: Any, dtype: str | None = None, copy: bool = False) -> Array:
+    if len(targets) > 1 and any(isinstance(target, Array) for target in targets):
+        raise Raised("a tensor to take after must come alone", "TypeError")
     for target in targets:
-        dtype = target.dtype if isinstance(target, Array) else dtype_name(target) or dtype
-        if not (isinstance(target, Array | str) or dtype_name(target) or is_inert(target)):
-            raise Unsupported("it is not known whether this is a device or a number type")
+        if is_inert(target) or (isinstance(target, str) and re.fullmatch(r"cpu|cuda(:\d)?|mps", target)):
+            copy = copy or _moves()
+        else:
+            dtype = target.dtype if isinstance(target, Array) else required_dtype(target, "torch")
     return a.cast(dtype or a.dtype) if copy or dtype not in (None, a.dtype) else a
+
+
+def _moves() -> bool:
+    """Whether a tensor changes its device, and so is copied. The device may be missing."""
+    current().may_raise()
+    return current().copies
 
 
 def _reduction(function: Callable[..., Array]) -> Model:
@@ -84,8 +102,10 @@ def variance(
     return moments.variance(a, axis, int(unbiased) if correction is None else correction, keepdims)
 
 
-def deviation(a: Array, *args: Any, **keywords: Any) -> Array:
-    return sqrt(variance(a, *args, **keywords))
+def deviation(
+    a: Array, axis: Any = None, unbiased: bool = True, keepdims: bool = False, *, correction: Any = None
+) -> Array:
+    return sqrt(variance(a, axis, unbiased, keepdims, correction=correction))
 
 
 def _with_mean(spread: Model) -> Model:
@@ -97,7 +117,7 @@ def _with_mean(spread: Model) -> Model:
 
 def _extreme(largest: bool) -> Model:
     def extreme(a: Array, axis: Any = None, keepdims: bool = False) -> Any:
-        if isinstance(axis, Array):
+        if isinstance(axis, Array) and axis.library == "torch" and not keepdims:
             return entrywise.clip(a, axis) if largest else entrywise.clip(a, None, axis)
         values = operations.extreme(largest, a, axis, keepdims)
         return (
@@ -109,14 +129,6 @@ def _extreme(largest: bool) -> Model:
     return extreme
 
 
-def cosine_similarity(a: Array, b: Array, axis: int = 1) -> Array:
-    norms = [
-        entrywise.clip(moments.norm(v, axis), entrywise.ABSOLUTE_TOLERANCE)
-        for v in shapes.spread_together([a, b])
-    ]
-    return divide(operations.sum_along(operations.multiply(a, b), axis), operations.multiply(*norms))
-
-
 def t(a: Array) -> Array:
     if a.ndim > 2:
         raise Raised("t() needs at most two axes")
@@ -124,9 +136,17 @@ def t(a: Array) -> Array:
 
 
 def expand(a: Array, *sizes: Any) -> Array:
+    if -1 in listed(sizes)[: len(listed(sizes)) - a.ndim]:
+        raise Raised("a new axis needs a size")
     a = shapes.at_least(a, len(listed(sizes)))
     pairs = zip(listed(sizes), a.axes, strict=True)
     return shapes.spread(a, [axis if size == -1 else axis_of(whole(size)) for size, axis in pairs])
+
+
+def repeat(a: Array, *counts: Any) -> Array:
+    if len(listed(counts)) < max(a.ndim, 1):
+        raise Raised("each axis needs a count")
+    return common.tile(a, *counts)
 
 
 def pad(a: Array, widths: Any, mode: str = "constant", value: Any = None) -> Array:
@@ -139,7 +159,7 @@ def _filling(value: Array) -> Model:
 
 
 def _filling_like(value: Array) -> Model:
-    return lambda a, *shape, dtype=None: _filling(value)(*shape, dtype=dtype or a.dtype)
+    return lambda a, first, *shape, dtype=None: _filling(value)(first, *shape, dtype=dtype or a.dtype)
 
 
 def _casting(dtype: str) -> Model:
@@ -148,11 +168,6 @@ def _casting(dtype: str) -> Model:
 
 def _in_place(model: Model) -> Model:
     return lambda target, *args, **keywords: operations.update(target, model(target, *args, **keywords))
-
-
-def _has_gpu() -> bool:
-    current().assume("is false")
-    return False
 
 
 def _unchanged(function: Any = None, **options: Any) -> Any:
@@ -173,12 +188,15 @@ TORCH = Library(
         "p": "ord",
         "N": "columns",
     },
-    frozenset({"device", "requires_grad", "non_blocking"}),
+    frozenset({"device", "non_blocking"}),
 )
 SHORT_NAMES = {"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative"}
 ENTRYWISE: dict[str, Model] = {
     **entrywise.ENTRYWISE,
     **{short: entrywise.ENTRYWISE[name] for short, name in SHORT_NAMES.items()},
+    "round": lambda a, *, decimals=0: entrywise.rounded(a, decimals),
+    "isclose": lambda a, b, **tolerances: entrywise.is_close(a, b, **tolerances),
+    "allclose": lambda a, b, **tolerances: entrywise.all_close(a, b, **tolerances),
     "reciprocal": lambda a: divide(1, a),
     "rsqrt": lambda a: divide(1, sqrt(a)),
     "clamp": entrywise.clip,
@@ -211,30 +229,33 @@ TORCH.both(
     reshape=common.reshape,
     flatten=common.flat,
     ravel=for_numpy.ravel,
-    squeeze=lambda a, axis=None: shapes.squeeze(a, operations.chosen_axes(a, axis)) if a.ndim else a,
+    squeeze=lambda a, axis=None: shapes.squeeze(a, operations.chosen_axes(a, axis)),
     unsqueeze=lambda a, axis: shapes.expand(a, axis),
     unbind=lambda a, axis=0: tuple(
-        iterate(shapes.moved_last(a, *(k for k in range(a.ndim) if k != axis % a.ndim)))
+        iterate(
+            shapes.moved_last(a, *(k for k in range(a.ndim) if k != operations.axis_number(axis, a.ndim)))
+        )
     ),
-    flip=lambda a, dims: shapes.copy(common.flipped(a, dims)),
-    clone=shapes.copy,
-    cumsum=lambda a, axis: common.cumulative_sum(a, axis),
+    flip=lambda a, dims: shapes.copy(common.flipped(a, dims if isinstance(dims, tuple | list) else [dims])),
+    clone=lambda a: shapes.copy(a),
+    cumsum=lambda a, axis: common.cumulative_sum(a, operations.axis_number(axis, a.ndim)),
     numel=common.size_of,
     is_floating_point=lambda a: a.is_float,
 )
 TORCH.methods(
     **{name: _casting(dtype) for name, dtype in CASTS.items()},
-    **{name: lambda a: a for name in ("detach", "cpu", "cuda", "requires_grad_")},
+    **{name: lambda a: to(a, copy=_moves()) for name in ("cpu", "cuda")},
+    detach=lambda a: a,
     **{f"new_{name}": _filling_like(value) for name, value in common.FILLS.items()},
-    contiguous=lambda a: a if a.store.flags.c_contiguous else a.like(a.cells.copy()),
+    contiguous=lambda a: a if for_numpy.is_contiguous(a) else a.like(a.cells.copy()),
     to=to,
-    type=lambda a, dtype: to(a, dtype=dtype),
+    type=lambda a, kind: to(a, {"torch": kind}[kind.name.partition(".")[0]]),
     type_as=lambda a, b: to(a, b),
     view=common.reshape,
     view_as=lambda a, b: common.reshape(a, common.shape_of(b)),
     reshape_as=lambda a, b: common.reshape(a, common.shape_of(b)),
     expand=expand,
-    repeat=common.tile,
+    repeat=repeat,
     expand_as=lambda a, b: shapes.spread(a, b.axes),
     size=lambda a, axis=None: (
         common.shape_of(a) if axis is None else extent(a.axes[operations.axis_number(axis, a.ndim)])
@@ -251,8 +272,7 @@ TORCH.functions(
     "torch",
     tensor=lambda value, dtype=None: tensor(value, dtype),
     as_tensor=lambda value, dtype=None: tensor(value, dtype, copy=False),
-    from_numpy=lambda value: relabelled(value, {"numpy": "torch"}[value.library]),
-    cosine_similarity=cosine_similarity,
+    from_numpy=from_numpy,
     cat=common.JOINING["concat"],
     einsum=lambda subscripts, *arrays: products.einsum(subscripts, arrays),
     vander=common.powers,
@@ -261,16 +281,17 @@ TORCH.functions(
     broadcast_tensors=lambda *arrays: shapes.spread_together(arrays),
     is_tensor=lambda value: isinstance(value, Array) and value.library == "torch",
     finfo=float_limits,
-    promote_types=lambda *types: External(f"torch.{max(map(required_dtype, types), key=DTYPES.index)}"),
+    promote_types=lambda *types: External(
+        f"torch.{max((required_dtype(t, 'torch') for t in types), key=DTYPES.index)}"
+    ),
 )
-TORCH.functions("torch.nn.functional", pad=pad, cosine_similarity=cosine_similarity)
+TORCH.functions("torch.nn.functional", pad=pad)
 FUNCTIONS.update(dict.fromkeys([*DECORATORS, "<inert>.decorator"], _unchanged))
-FUNCTIONS["torch.cuda.is_available"] = _has_gpu
+FUNCTIONS["torch.cuda.is_available"] = lambda: current().guess("goes the other way")
 CONSTANTS.update({"torch.nan": number(NAN), "torch.inf": number(NOT_FINITE)})
 PROPERTIES["torch"].update(
     T=shapes.transpose,
     mT=shapes.swap,
-    mH=shapes.swap,
     data=lambda a: a,
     shape=common.shape_of,
     ndim=lambda a: a.ndim,

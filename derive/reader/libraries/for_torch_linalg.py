@@ -14,11 +14,11 @@ from derive.reader.libraries.registry import (
 from derive.reader.python.objects import Record
 
 
-def _product(*ranks: int) -> Model:
+def _product(*ranks: int, function: Model = products.matmul) -> Model:
     def product(a: Array, b: Array) -> Array:
         if (a.ndim, b.ndim) != ranks:
             raise Raised(f"this product needs {ranks[0]} and {ranks[1]} axes")
-        return products.matmul(a, b)
+        return function(a, b)
 
     return product
 
@@ -60,10 +60,6 @@ def cholesky_with_status(a: Array, *, upper: bool = False) -> Record:
         raise Unsupported(error.reason) from None
 
 
-def triangular_solve(b: Array, a: Array, upper: bool = True) -> Record:
-    return Record(solution=solve_triangular(a, b, upper=upper), cloned_coefficient=shapes.copy(a))
-
-
 TORCH.functions(
     "torch.linalg",
     **common.LINALG,
@@ -71,7 +67,7 @@ TORCH.functions(
     solve_triangular=solve_triangular,
     lstsq=lstsq,
     cholesky_ex=cholesky_with_status,
-    pinv=lambda a, rcond=None, *, rtol=None: linalg.pseudo_inverse(a, rcond, rtol),
+    pinv=lambda a, *, rcond=None, rtol=None: linalg.pseudo_inverse(a, rcond, rtol),
     vander=lambda x, *, columns=None: common.powers(x, columns, increasing=True),
 )
 TORCH.both(
@@ -82,7 +78,7 @@ TORCH.both(
     mv=_product(2, 1),
     mm=_product(2, 2),
     bmm=_product(3, 3),
-    outer=products.outer,
+    outer=_product(1, 1, function=products.outer),
     inverse=linalg.inverse,
     pinverse=lambda a: linalg.pseudo_inverse(a),
     det=linalg.determinant,
@@ -99,4 +95,3 @@ TORCH.both(
     trace=lambda a: operations.sum_along(products.diagonal(a)),
     svd=svd,
 )
-TORCH.functions("torch", triangular_solve=triangular_solve)

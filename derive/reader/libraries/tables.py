@@ -10,6 +10,6 @@ from derive.reader.libraries import (  # noqa: F401
     for_torch,
     for_torch_linalg,
 )
-from derive.reader.libraries.registry import attribute, builtin, call, exported, is_inert
+from derive.reader.libraries.registry import attribute, builtin, call, exported
 
-__all__ = ["attribute", "builtin", "call", "exported", "is_inert"]
+__all__ = ["attribute", "builtin", "call", "exported"]

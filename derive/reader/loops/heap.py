@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from derive.reader.arrays.array import Array, broadcast, unwrap, wrap
-from derive.reader.arrays.shapes import spread
 from derive.reader.arrays.values import LOST, Each, Holder
 from derive.reader.entries.cells import Cell, Index
 from derive.reader.entries.sizes import is_batch
@@ -79,7 +78,7 @@ def _leaves(value: Any, shape: Any, exactly: bool = False) -> list[Leaf] | None:
             except Stop:
                 fits = False
             if fits and (not exactly or value.is_float == shape.is_float):
-                entries = np.ndenumerate(spread(value, shape.axes).cells)
+                entries = np.ndenumerate(np.broadcast_to(value.cells, shape.store.shape))
                 return [(cell, _along(shape, range(-shape.ndim, 0), place)) for place, cell in entries]
         case Each(index, inner), Each() if index == shape.index:
             leaves = _leaves(inner, shape.value, exactly)

@@ -3,7 +3,8 @@
 The body is read once, at a typical index, with every variable that it changes replaced by a stand-in.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from operator import is_not
 from typing import Any
 
 from derive.reader.arrays.array import Array
@@ -64,6 +65,18 @@ def collect(each: Each, produce: Callable[[Any], Iterable[Any]], *roots: Any) ->
     results: list[Any] = []
     repeat(each, lambda value: results.extend(produce(value)), results, *roots)
     return results
+
+
+def collect_lazily(
+    each: Each, produce: Callable[[Any], Iterable[Any]], reads: Callable[[], list[Any]], *roots: Any
+) -> Iterator[Any]:
+    """A generator takes turns with the code that consumes it, but is read all at once. That comes to the
+    same only if what it `reads` is still unchanged when the consumer asks for more."""
+    before = reads()
+    heap = Heap(before)
+    yield from collect(each, produce, *roots)
+    if heap.changed() or heap.grown_lists() or heap.new_keys() or any(map(is_not, before, reads())):
+        raise Unsupported("what an iterator reads is changed while it is consumed")
 
 
 def _accumulate(heap: Heap, index: Index, turn: Callable[[Index], None]) -> None:

@@ -3,16 +3,31 @@
 import ast
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from derive.reader.arrays.array import number
-from derive.reader.arrays.values import Each, resolved
-from derive.reader.errors import MISFITS, Raised, Stop, Unsupported
+from derive.reader.arrays.values import Deferred, Each, Lost, resolved
+from derive.reader.errors import MISFITS, Patched, Raised, Stop, Unread, Unsupported
+from derive.reader.libraries.registry import has_models, inherited
 from derive.reader.libraries.tables import attribute, builtin, call
-from derive.reader.loops.sums import collect
+from derive.reader.loops.sums import collect, collect_lazily
 from derive.reader.python import operators
-from derive.reader.python.objects import Function, Instance, Scope, Stream, Text
+from derive.reader.python.objects import (
+    Class,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Scope,
+    Stream,
+    Text,
+    bound_names,
+)
 from derive.reader.python.sequences import iterate, key, unpack
+from derive.reader.python.skipping import or_skipped
+from derive.reader.python.text import formatted
+from derive.reader.python.unread import attempt, attempt_call
 from derive.reader.run import current
 
 SIGNS: dict[type, str] = {
@@ -27,7 +42,7 @@ SIGNS: dict[type, str] = {
 class Place:
     """A node of the syntax tree, as messages quote it. The text is made only if it is needed."""
 
-    def __init__(self, node: ast.expr | ast.stmt) -> None:
+    def __init__(self, node: ast.expr | ast.stmt | ast.ExceptHandler) -> None:
         self.node, self.line = node, node.lineno
 
     def __str__(self) -> str:
@@ -53,7 +68,14 @@ def visit(node: Any, scope: Scope, action: Callable[[Any, Scope], Any]) -> Any:
 
 
 def evaluate(node: ast.expr, scope: Scope) -> Any:
-    return visit(node, scope, lambda node, scope: resolved(_value(node, scope)))
+    return visit(node, scope, lambda node, scope: _resolved(_value(node, scope)))
+
+
+def _resolved(value: Any) -> Any:
+    run = current()
+    if isinstance(value, Lost) and run.tolerant and not run.loops:
+        return Unread(Unsupported(value.reason).at(run.place.line, str(run.place)))
+    return attempt(resolved, value) if isinstance(value, Deferred) else resolved(value)
 
 
 def holds(node: ast.expr, scope: Scope) -> bool:
@@ -74,19 +96,22 @@ def _value(node: ast.expr, scope: Scope) -> Any:
         case ast.Constant(value):
             return constant(value)
         case ast.BinOp(left, op, right):
-            return operators.binary(SIGNS[type(op)], evaluate(left, scope), evaluate(right, scope))
+            operands = evaluate(left, scope), evaluate(right, scope)
+            return attempt(operators.binary, SIGNS[type(op)], *operands, is_new=True)
         case ast.Attribute(subject, name):
-            return attribute(evaluate(subject, scope), name)
+            return attempt(attribute, evaluate(subject, scope), name)
+        case ast.Call(_, [ast.GeneratorExp()]):
+            return or_skipped(lambda: called(node, scope), node, scope)
         case ast.Call():
-            return _call(node, scope)
+            return called(node, scope)
         case ast.Subscript(subject, index):
-            return operators.get_item(evaluate(subject, scope), evaluate(index, scope))
+            return attempt(operators.get_item, evaluate(subject, scope), evaluate(index, scope))
         case ast.Slice(lower, upper, step):
             return slice(*(part and evaluate(part, scope) for part in (lower, upper, step)))
         case ast.UnaryOp(ast.Not(), operand):
             return not holds(operand, scope)
         case ast.UnaryOp(op, operand):
-            return operators.unary(SIGNS[type(op)], evaluate(operand, scope))
+            return attempt(operators.unary, SIGNS[type(op)], evaluate(operand, scope))
         case ast.Compare():
             return _compare(node, scope)
         case ast.BoolOp(op, [*leading, last]):
@@ -104,9 +129,9 @@ def _value(node: ast.expr, scope: Scope) -> Any:
         case ast.Dict():
             return _dictionary(node, scope)
         case ast.ListComp(element, clauses):
-            return list(_comprehend(element, clauses, scope))
+            return or_skipped(lambda: list(_comprehend(element, clauses, scope)), node, scope)
         case ast.GeneratorExp(element, clauses):
-            return Stream(_comprehend(element, clauses, scope))
+            return Stream(_comprehend(element, clauses, scope, is_lazy=True))
         case ast.SetComp(element, clauses):
             return call(builtin("set"), [list(_comprehend(element, clauses, scope))], {})
         case ast.DictComp(label, element, clauses):
@@ -123,11 +148,20 @@ def _value(node: ast.expr, scope: Scope) -> Any:
             assign(target, value := evaluate(expression, scope), scope)
             return value
         case ast.JoinedStr(parts):
-            for part in parts:
-                if isinstance(part, ast.FormattedValue):
-                    evaluate(part.value, scope)
-            return Text()
+            pieces = [evaluate(part, scope) for part in parts]
+            return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else Text()
+        case ast.FormattedValue(expression, conversion, template):
+            value, spec = evaluate(expression, scope), evaluate(template, scope) if template else ""
+            if type(value) in (int, str) and conversion < 0 and spec == "":
+                return str(value)
+            return attempt(_field, value, conversion >= 0, spec)
     raise Unsupported("this kind of expression is not read")
+
+
+def _field(value: Any, is_converted: bool, spec: str | Text) -> Text:
+    if isinstance(spec, Text):
+        raise Unsupported("a format that is computed is not read")
+    return formatted(format, formatted(repr, value) if is_converted else value, spec)
 
 
 def constant(value: Any) -> Any:
@@ -167,15 +201,23 @@ def _mapping(value: Any) -> dict[Any, Any]:
     return value
 
 
-def _call(node: ast.Call, scope: Scope) -> Any:
-    function, args = evaluate(node.func, scope), _spread(node.args, scope)
+def called(node: ast.Call, scope: Scope, is_statement: bool = False) -> Any:
+    method = None
+    if isinstance(node.func, ast.Attribute):
+        method = evaluate(node.func.value, scope), node.func.attr
+        function = _resolved(attempt(attribute, *method))
+    else:
+        function = evaluate(node.func, scope)
+    args = _spread(node.args, scope)
+    if function == builtin("super") and (owner := scope.owner("__class__")):
+        return inherited(*(args or (owner.names["__class__"], next(iter(scope.names.values())))))
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(keyword.value, scope)
         keywords.update({keyword.arg: value} if keyword.arg else _mapping(value))
-    if any(isinstance(arg, Each) for arg in args) and function != builtin("zip"):
+    if any(isinstance(arg, Each) for arg in args) and function not in (builtin("zip"), builtin("print")):
         raise Unsupported("a call with one argument for each row is not read")
-    return call(function, args, keywords)
+    return attempt_call(function, args, keywords, method, is_statement)
 
 
 def _compare(node: ast.Compare, scope: Scope) -> Any:
@@ -184,17 +226,19 @@ def _compare(node: ast.Compare, scope: Scope) -> Any:
         if not operators.truth(outcome):
             break
         right = evaluate(operand, scope)
-        left, outcome = right, operators.compare(SIGNS[type(op)], left, right)
+        left, outcome = right, attempt(operators.compare, SIGNS[type(op)], left, right, is_new=True)
     return outcome
 
 
-def _comprehend(element: ast.expr, clauses: list[ast.comprehension], outer: Scope) -> Iterator[Any]:
+def _comprehend(
+    element: ast.expr, clauses: list[ast.comprehension], outer: Scope, is_lazy: bool = False
+) -> Iterator[Any]:
     """As in Python, the first iterable is evaluated at once, and all else when the items are asked for."""
     scope = Scope(outer)
-    walruses = (
-        node for part in (element, *clauses) for node in ast.walk(part) if isinstance(node, ast.NamedExpr)
-    )
-    scope.redirected = {node.target.id: outer for node in walruses}
+    nodes = [node for part in (element, *clauses) for node in ast.walk(part)]
+    scope.redirected = {node.target.id: outer for node in nodes if isinstance(node, ast.NamedExpr)}
+    names = [node.id for node in nodes if isinstance(node, ast.Name)]
+    free = set(names) - {name for clause in clauses for name in bound_names(clause.target)}
 
     def produce(item: Any, clauses: list[ast.comprehension]) -> Iterator[Any]:
         clause, *rest = clauses
@@ -207,10 +251,13 @@ def _comprehend(element: ast.expr, clauses: list[ast.comprehension], outer: Scop
 
     def over(items: Iterator[Any], clauses: list[ast.comprehension]) -> Iterator[Any]:
         for item in items:
-            if isinstance(item, Each):
-                yield from collect(item, lambda value: produce(value, clauses), scope)
+            turn = partial(produce, clauses=clauses)
+            if isinstance(item, Each) and is_lazy:
+                yield from collect_lazily(item, turn, lambda: [*map(outer.value_of, free)], scope)
+            elif isinstance(item, Each):
+                yield from collect(item, turn, scope)
             else:
-                yield from produce(item, clauses)
+                yield from turn(item)
 
     return over(iterate(evaluate(clauses[0].iter, outer)), clauses)
 
@@ -234,6 +281,8 @@ def assign(target: ast.expr, value: Any, scope: Scope) -> None:
 
 
 def set_attribute(subject: Any, name: str, value: Any) -> None:
-    if not isinstance(subject, Instance):
+    if isinstance(subject, Function | Class) or (isinstance(subject, External) and has_models(subject)):
+        raise Patched(f"setting .{name} on this object is not read")
+    if not isinstance(subject, Instance) or isinstance(subject.type.attributes.get(name), Descriptor):
         raise Unsupported(f"setting .{name} on this object is not read")
     subject.attributes[name] = value

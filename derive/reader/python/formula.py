@@ -1,6 +1,7 @@
 """A typed formula: a Python expression in x, y and n, with the functions of a textbook."""
 
 import ast
+import keyword
 
 from derive.reader.errors import BadInput
 from derive.reader.python.objects import bound_names
@@ -28,8 +29,14 @@ from statistics import correlation as corr, covariance as cov, stdev as std, var
 """
 
 
-def as_module(formula: str) -> ast.Module:
-    """A module that defines `formula(x, y)`."""
+def as_module(formula: str, extra: list[str]) -> ast.Module:
+    """A module that defines `formula(x, y)`, with the `extra` parameters after these."""
+    if not all(name.isidentifier() and not keyword.iskeyword(name) for name in extra) or len(
+        {"x", "y", *extra}
+    ) < 2 + len(extra):
+        raise BadInput(
+            "in a formula, the weights and the ridge each need a name of their own, such as w and lam"
+        )
     if len(formula) > MAX_CHARACTERS:
         raise BadInput(
             f"the formula is longer than {MAX_CHARACTERS:,} characters; put it in a file, as a function"
@@ -41,7 +48,7 @@ def as_module(formula: str) -> ast.Module:
         )
     module = ast.parse(VOCABULARY)
     written = ast.Module(body, [])
-    known = bound_names(module) | ABBREVIATIONS.keys() | {"x", "y"}
+    known = bound_names(module) | ABBREVIATIONS.keys() | {"x", "y", *extra}
     own = {
         node.id
         for node in ast.walk(written)
@@ -50,9 +57,10 @@ def as_module(formula: str) -> ast.Module:
     if unknown := names_in(written) - known - own:
         raise BadInput(f"the formula uses {min(unknown)}, which is none of: {', '.join(sorted(known))}")
     lines = [
-        f"{name} = {ABBREVIATIONS[name]}" for name in sorted(names_in(written) & ABBREVIATIONS.keys() - own)
+        f"{name} = {ABBREVIATIONS[name]}"
+        for name in sorted(names_in(written) & ABBREVIATIONS.keys() - own - {*extra})
     ]
-    (function,) = ast.parse(f"def formula(x, y): {'; '.join([*lines, 'pass'])}").body
+    (function,) = ast.parse(f"def formula(x, y, {', '.join(extra)}): {'; '.join([*lines, 'pass'])}").body
     assert isinstance(function, ast.FunctionDef)
     last = body[-1]
     assert isinstance(last, ast.Assign | ast.Expr)

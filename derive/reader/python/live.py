@@ -1,5 +1,6 @@
 """From a function object to its source, with the values that its free names have now."""
 
+import abc
 import ast
 import dataclasses
 import inspect
@@ -13,7 +14,7 @@ from derive.reader.libraries.registry import FUNCTIONS
 from derive.reader.python.expressions import constant
 from derive.reader.python.objects import Class, Descriptor, External, Instance, Method, Scope
 from derive.reader.python.source import names_in, parse
-from derive.reader.python.statements import HOOKS, define
+from derive.reader.python.statements import HOOKS, PLAIN_BASES, define
 
 TRANSPARENT_WRAPPERS = ("torch/utils/_contextlib.py",)  # of torch.no_grad and torch.inference_mode
 
@@ -26,7 +27,7 @@ class Importer:
 
     def function(self, live: Any) -> Any:
         if not callable(live):
-            raise BadInput("what is checked must be a formula, file.py:function or a function")
+            raise BadInput("what is checked must be a formula, file.py:function, a function or a class")
         return self._converted(live)
 
     def value(self, live: Any) -> Any:
@@ -66,14 +67,20 @@ class Importer:
     def _class(self, live: type) -> Class:
         if issubclass(live, tuple) and hasattr(live, "_fields"):
             return Class(dict(self.value(live._field_defaults)), live._fields, "namedtuple")  # type: ignore[attr-defined]
-        if live.__bases__ != (object,) or type(live) is not type or HOOKS & vars(live).keys():
-            raise Unsupported("inheritance is not read")
-        self.converted[id(live)] = result = Class({})
+        bases = [base for base in live.__bases__ if f"{base.__module__}.{base.__name__}" not in PLAIN_BASES]
+        if len(bases) > 1 or type(live) not in (type, abc.ABCMeta) or HOOKS & vars(live).keys():
+            raise Unsupported("this way of making a class is not read")
+        self.converted[id(live)] = result = Class(
+            {}, inherited=self._class(bases[0]).attributes if bases else {}
+        )
         generated = dataclasses.is_dataclass(live) and live.__init__.__code__.co_filename.startswith("<")
-        wanted = ("__post_init__",) if generated else ("__init__",)
-        result.attributes = {
-            k: self.value(v) for k, v in vars(live).items() if k in wanted or not k.startswith("__")
+        made = ("__init__", "__repr__") * generated
+        own = {
+            k: v
+            for k, v in vars(live).items()
+            if k not in made and (callable(v) or not k.startswith(("__", "_abc")))
         }
+        result.attributes = result.inherited | {name: self.value(member) for name, member in own.items()}
         if generated:
             result.fields, result.kind = tuple(field.name for field in dataclasses.fields(live)), "dataclass"
         return result
@@ -92,7 +99,9 @@ class Importer:
         cells = zip(live.__code__.co_freevars, live.__closure__ or (), strict=True)
         visible = live.__globals__ | {name: cell.cell_contents for name, cell in cells}
         scope.names |= {
-            name: self.value(visible[name]) for name in names_in(node) - set(names) if name in visible
+            name: self.value(visible[name])
+            for name in names_in(node) - set(names) | {"__class__"}
+            if name in visible
         }
         return function
 
@@ -134,5 +143,5 @@ def _library_name(live: Any) -> str | None:
     if is_library and inspect.isroutine(live) and hasattr(live, "__wrapped__"):
         return None
     if package == "logging":
-        return "logging.Logger"
+        return "<inert>"
     return f"{package}.{live.__name__}" if is_library and isinstance(live, type) else None

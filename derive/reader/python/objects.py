@@ -19,9 +19,10 @@ class Scope(Holder):
     names: dict[str, Any] = field(default_factory=dict)
     redirected: dict[str, Scope] = field(default_factory=dict)  # by `global` and `nonlocal`
     of_class: bool = False
+    neighbours: dict[str, Any] = field(default_factory=dict)  # a module's imports that are files beside it
 
     def held(self) -> Iterable[Any]:
-        return self.names, self.parent
+        return self.names, self.parent, self.neighbours
 
     def owner(self, name: str) -> Scope | None:
         if name in self.redirected:
@@ -31,6 +32,10 @@ class Scope(Holder):
         if name in self.local_names:
             raise Raised(f"{name} is read before it is assigned", "UnboundLocalError")
         return self.parent.owner(name) if self.parent else None
+
+    def value_of(self, name: str) -> Any:
+        """What the name holds now, or None."""
+        return self.names[name] if name in self.names else self.parent and self.parent.value_of(name)
 
     def bind(self, name: str, value: Any) -> None:
         self.redirected.get(name, self).names[name] = value
@@ -75,8 +80,9 @@ class Function(Holder):
         return self.node.args.posonlyargs + self.node.args.args
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        with current().nested_call():
-            return self.body(Scope(self.scope, self.local_names, self._bind(args, keywords)))
+        scope = Scope(self.scope, self.local_names, self._bind(args, keywords))
+        with current().nested_call(scope):
+            return self.body(scope)
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         spec = self.node.args
@@ -84,7 +90,8 @@ class Function(Holder):
         named = positional + [parameter.arg for parameter in spec.kwonlyargs]
         given = dict(zip(positional, args, strict=False))
         rest = {name: value for name, value in keywords.items() if name not in named}
-        bound = self.defaults | given | {name: keywords[name] for name in named if name in keywords}
+        passed = given | {name: keywords[name] for name in named if name in keywords}
+        bound = passed | {name: value for name, value in self.defaults.items() if name not in passed}
         surplus = (len(args) > len(positional) and not spec.vararg) or (rest and not spec.kwarg)
         if surplus or given.keys() & keywords.keys() or len(bound) < len(named):
             raise Raised("the arguments do not fit the function", "TypeError")
@@ -111,7 +118,7 @@ class Method(Holder):
 
 @dataclass(eq=False)
 class Descriptor(Holder):
-    kind: str  # staticmethod, classmethod or property
+    kind: str  # staticmethod, classmethod, property or abstractmethod
     function: Callable[..., Any]
 
     def held(self) -> Iterable[Any]:
@@ -137,15 +144,22 @@ class Record(tuple[Any, ...]):
 class Class(Holder):
     attributes: dict[str, Any]
     fields: tuple[str, ...] = ()
-    kind: str = "plain"  # or dataclass, or namedtuple
+    kind: str = "plain"  # or dataclass or namedtuple; or module, for a file that is imported
+    inherited: dict[str, Any] = field(default_factory=dict)  # what `super()` finds
 
     def held(self) -> Iterable[Any]:
         return (self.attributes,)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        members = self.attributes.values()
+        if self.kind == "module" or any(
+            getattr(member, "kind", "") == "abstractmethod" for member in members
+        ):
+            raise Unsupported("calling a module or an abstract class is not read")
         instance = Instance(self, {})
         if self.kind == "plain" or "__init__" in self.attributes:
-            self.attributes.get("__init__", lambda _: None)(instance, *args, **keywords)
+            if self.attributes.get("__init__", lambda _: None)(instance, *args, **keywords) is not None:
+                raise Raised("__init__ returns a value", "TypeError")
             return instance
         given = dict(zip(self.fields, args, strict=False)) | keywords
         values = {name: self.attributes[name] for name in self.fields if name in self.attributes} | given
@@ -184,6 +198,7 @@ class Stream:
     def __init__(self, items: Iterator[Any]) -> None:
         self._items = items
         self._loops = len(current().loops)
+        self._exits: int | None = None
 
     def __iter__(self) -> Stream:
         return self
@@ -191,4 +206,7 @@ class Stream:
     def __next__(self) -> Any:
         if len(current().loops) > self._loops:
             raise Unsupported("an iterator is read across the turns of a loop over all rows")
+        if self._exits not in (None, current().early_exits):
+            raise Unsupported("it is not known how much of this iterator `any` or `all` has left")
+        self._exits = current().early_exits
         return next(self._items)

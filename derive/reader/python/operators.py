@@ -1,21 +1,27 @@
 """What Python's operators do to each kind of value."""
 
+import operator
+from dataclasses import replace
 from typing import Any
 
 from derive.reader.arrays import operations, products, shapes
 from derive.reader.arrays.array import Array, require_room, unwrap, wrap
 from derive.reader.arrays.values import axis_of_items
 from derive.reader.entries import branches
-from derive.reader.entries.scalars import is_symbolic, require_value
+from derive.reader.entries.scalars import ZERO, is_symbolic, require_value
 from derive.reader.entries.sizes import is_fixed, linear
-from derive.reader.errors import Raised, Unsupported
-from derive.reader.libraries.dtypes import dtype_name
+from derive.reader.errors import Raised, Unread, Unsupported
+from derive.reader.libraries.dtypes import are_one_type, dtype_name
 from derive.reader.libraries.registry import Subscriptable, is_modelled
 from derive.reader.python import sequences
 from derive.reader.python.objects import Class, External, Function, Instance, Text
+from derive.reader.python.text import formatted
+from derive.reader.python.unread import attempt
+from derive.reader.run import current
 
 Number = Array | int
 Listed = list | tuple
+ON_TEXT = {"+": operator.add, "*": operator.mul, "%": operator.mod}
 
 
 def is_size(value: Any) -> bool:
@@ -41,8 +47,10 @@ def _operands(left: Any, right: Any) -> tuple[Array, Array]:
 
 
 def binary(sign: str, left: Any, right: Any) -> Any:
-    if isinstance(left, str | Text) and sign in ("+", "%", "*"):
-        return Text()
+    if any(isinstance(side, str | Text) for side in (left, right)) and not isinstance(left, Listed):
+        if sign == "%" and isinstance(left, Text):
+            raise Unsupported("a template that is itself formatted is not read")
+        return formatted(ON_TEXT[sign], left, right)
     if (
         sign == "+"
         and isinstance(left, Listed)
@@ -52,11 +60,16 @@ def binary(sign: str, left: Any, right: Any) -> Any:
         require_room(len(joined))
         return joined
     for items, times in ((left, right), (right, left)):
-        if sign == "*" and isinstance(items, Listed) and isinstance(times, Number) and not wrap(times).ndim:
+        if (
+            sign == "*"
+            and isinstance(items, Listed)
+            and isinstance(times, Number)
+            and not wrap(times).is_mutable
+        ):
             return sequences.repeated(items, times)
     a, b = _operands(left, right)
     if sign == "@":
-        return products.matmul(a, b)
+        return products.matmul(*(_without_labels(side) if side.ndim == 1 else side for side in (a, b)))
     if sign in ("&", "|") and a.dtype == b.dtype == "bool":
         return unwrap(operations.logical(sign == "&", a, b))
     if sign not in operations.ARITHMETIC:
@@ -64,9 +77,19 @@ def binary(sign: str, left: Any, right: Any) -> Any:
             f"the operator {sign} is not read" + ("; a power is written **" if sign == "^" else "")
         )
     result = operations.arithmetic(sign, a, b)
-    if sign == "/" and result.library == "python":  # unlike NumPy, Python raises on a zero divisor
-        require_value(result.item())
+    if result.library == "python" and sign in (
+        "/",
+        "//",
+        "%",
+    ):  # unlike NumPy, Python raises on a zero divisor
+        if current().tries and branches.decide("==", b.item(), ZERO):
+            raise Raised("division by zero", "ZeroDivisionError")
+        require_value(operations.divide(a, b).item())
     return unwrap(result)
+
+
+def _without_labels(a: Array) -> Array:
+    return replace(a, library="numpy") if a.library == "pandas" else a
 
 
 def in_place(sign: str, target: Any, value: Any) -> Any:
@@ -80,10 +103,12 @@ def in_place(sign: str, target: Any, value: Any) -> Any:
         return target
     if isinstance(target, list):
         raise Unsupported("this change to a list is not read")
+    if isinstance(target, Unread) and not target.is_new:
+        raise target.stop
+    if not (isinstance(target, Array) and target.is_mutable):
+        return attempt(binary, sign, target, value, is_new=True)
     result = binary(sign, target, value)
-    if not isinstance(target, Array) or not (target.ndim or target.is_boxed or target.library == "torch"):
-        return result
-    if sign == "@" or target.library == "pandas":
+    if sign == "@" or (target.library == "pandas" and result.dtype != target.dtype):
         raise Unsupported("libraries differ in whether this changes the array itself")
     return operations.update(target, result)
 
@@ -93,7 +118,8 @@ def unary(sign: str, value: Any) -> Any:
         if not isinstance(value, Array) or value.dtype != "bool" or value.library == "python":
             raise Unsupported("~ is read for arrays of truth values only")
         return value.map(branches.negation)
-    return binary(sign, 0, value)
+    is_tensor = isinstance(value, Array) and value.library == "torch"
+    return value if sign == "+" and is_tensor else binary(sign, 0, wrap(value))
 
 
 def truth(value: Any) -> bool:
@@ -106,6 +132,8 @@ def truth(value: Any) -> bool:
             return bool(value)
         case Function() | Class():
             return True
+        case Unread():
+            return current().guess("is false" if current().next_choice() else "is true")
     raise Unsupported("the truth of this object is not known")
 
 
@@ -115,15 +143,21 @@ def _require_identity(value: Any) -> None:
 
 
 def compare(sign: str, left: Any, right: Any) -> Any:
-    for side in (left, right):
+    is_module = isinstance(left, External) and "." not in left.name and left.name.isidentifier()
+    for side in () if is_module and right is None else (left, right):
         _require_identity(side)
     if sign in ("is", "is not"):
-        if isinstance(left, Number) and isinstance(right, Number) and bool not in (type(left), type(right)):
-            raise Unsupported("whether two numbers or arrays are one object is not read")
-        return (left == right if isinstance(left, External) else left is right) == (sign == "is")
+        if not {type(left), type(right)} & {type(None), bool, Function, Class, Instance, list}:
+            if (
+                not (isinstance(left, External) and isinstance(right, External))
+                or "<dtype>" in left.name + right.name
+            ):
+                raise Unsupported("whether these are one object is not read")
+            return _equal(left, right) == (sign == "is")
+        return (left is right) == (sign == "is")
     if sign in ("in", "not in"):
-        if isinstance(right, str):
-            raise Unsupported("searching text is not read")
+        if isinstance(right, str) or getattr(right, "library", "") == "pandas":
+            raise Unsupported("searching text, or the labels of a Series, is not read")
         found = any(_equal(left, getattr(item, "value", item)) for item in sequences.iterate(right))
         return found == (sign == "in")
     if any(isinstance(side, Number) for side in (left, right)) and all(
@@ -137,6 +171,8 @@ def compare(sign: str, left: Any, right: Any) -> Any:
 
 
 def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, Unread | Text) or isinstance(right, Unread | Text):
+        raise Unsupported("a value that the reader does not know is compared")
     if isinstance(left, Number) and isinstance(right, Number):
         return truth(operations.compare("==", left, right))
     if isinstance(left, Listed) and isinstance(right, Listed):
@@ -145,15 +181,16 @@ def _equal(left: Any, right: Any) -> bool:
         same_kind = isinstance(left, list) == isinstance(right, list)
         return same_kind and len(left) == len(right) and all(map(_equal, left, right))
     if isinstance(left, External) or isinstance(right, External):
-        return left == right or (dtype_name(left) is not None and dtype_name(left) == dtype_name(right))
+        for side in (left, right):
+            _require_identity(side)
+        return left == right or (dtype_name(left) is not None and are_one_type(left, right))
     if any(isinstance(side, Instance | dict) or getattr(side, "ndim", 0) for side in (left, right)):
         raise Unsupported("comparing these objects is not read")
     return left == right
 
 
 def _keys(array: Array, index: Any) -> list[Any]:
-    is_label = isinstance(index, Array) or (isinstance(index, int) and index >= 0)
-    if array.library == "python" or (array.library == "pandas" and not is_label):
+    if array.library == "python":
         raise Unsupported("indexing this object is not read")
     keys = index if isinstance(index, tuple) else [index]
     return [shapes.from_items(list(key)) if isinstance(key, Listed | range) else key for key in keys]
@@ -163,7 +200,17 @@ def get_item(subject: Any, index: Any) -> Any:
     match subject:
         case Array() if subject.library == "python":
             raise Raised("a number cannot be indexed", "TypeError")
+        case Array() if subject.library == "pandas":
+            if isinstance(index, Number) and not wrap(index).ndim:
+                if isinstance(index, int) and index < 0:
+                    raise Unsupported("versions of pandas differ on a negative label")
+                require_default_index()
+            return by_position(subject, index)
         case Array():
+            if subject.library == "torch" and any(
+                getattr(key, "step", None) == -1 for key in _keys(subject, index)
+            ):
+                raise Raised("torch takes no negative step", "ValueError")
             return sequences.item_of(subject, _keys(subject, index))
         case list() | tuple():
             return sequences.get(subject, index)
@@ -180,8 +227,24 @@ def get_item(subject: Any, index: Any) -> Any:
     raise Unsupported("indexing this object is not read")
 
 
+def require_default_index() -> None:
+    if current().has_given_series:
+        current().assume("meets only Series with the default index 0, 1, 2, ...")
+
+
+def by_position(series: Array, index: Any) -> Array:
+    """An entry, or all of them. A part would keep labels that the reader does not follow."""
+    result = sequences.item_of(series, _keys(series, index))
+    keeps_order = (isinstance(index, slice) and index.step is None) or getattr(index, "dtype", "") == "bool"
+    if series.ndim > 1 or (result.ndim and not (keeps_order and result.axes == series.axes)):
+        raise Unsupported("a part of a Series or DataFrame is not read; convert it with .to_numpy()")
+    return sequences.lent(result) if result.ndim else result
+
+
 def set_item(subject: Any, index: Any, value: Any) -> None:
     match subject:
+        case Unread(is_new=True):
+            current().may_raise()
         case Array() if subject.library != "pandas":
             keys, new = _keys(subject, index), shapes.from_items(value)
             if subject.library == "numpy" and new.ndim and not shapes.get(subject, keys).ndim:

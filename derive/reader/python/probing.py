@@ -1,14 +1,15 @@
-"""Finds the first reading of a function that the function accepts, by trying each on a small dataset."""
+"""Finds the first usual way of calling a function that it accepts, by trying each on a small dataset."""
 
 from dataclasses import replace
 
-from derive.reader.entries.cells import Cell
-from derive.reader.errors import BadInput, OverBudget, Raised, Stop, Unsupported
-from derive.reader.problem import VECTORS
-from derive.reader.python.readings import LIBRARIES, Reading
+from derive.reader.entries.exact import Undefined
+from derive.reader.errors import BadInput, OverBudget, Raised, Stop, Unsettled, Unsupported
+from derive.reader.problem import OF_A_LINE, VECTORS
+from derive.reader.python.readings import Openings, Reading
 from derive.reader.trials import NoValue, evaluate, same_values
 
 MAX_DEGREE = 6
+USUAL_SHAPES = {"vector-x", "matrix-x", "vector-y"}
 
 
 class WrongCount(Stop):
@@ -16,100 +17,104 @@ class WrongCount(Stop):
 
     def __init__(self, reading: Reading, got: int, wanted: int, rows: int) -> None:
         super().__init__(f"it returns {got} numbers, but {','.join(reading.names)} stands for {wanted}")
-        self.reading = reading
-        self.is_surplus = got > wanted
-        self.is_a_bug = got >= rows or bool(set(reading.names) & set(VECTORS))
+        self.reading, self.surplus = reading, got - wanted
+        self.is_a_bug = got >= rows or not set(reading.problem.targets) <= {*OF_A_LINE, "r2", "rss"}
 
 
-def accepted(readings: list[Reading], libraries: list[str], deadline: float) -> Reading:
-    """The first shapes with which the code returns as many values as are named."""
-    stops: list[Stop] = []
-    for reading in readings:
-        results = [probe(replace(reading, library=library), deadline) for library in libraries]
-        if fitting := [result for result in results if isinstance(result, Reading)]:
-            if reading.problem.predictors == 1 and readings[0].problem.predictors == "p":
-                raise _only_one_column(stops)
-            return _agreed(fitting, deadline)
-        stops += [result for result in results if isinstance(result, Stop)]
-        # Dividing by XᵀX in place of solving is right for a vector, which must not excuse it for a matrix.
-        if reading.wants_matrix and any(isinstance(r, WrongCount) and r.is_surplus for r in results):
-            break
-        # Code for vectors may fail in any way on a matrix. Otherwise an unread call leaves the shapes open.
-        unread = reading.problem.predictors != "p" and all(isinstance(r, Unsupported) for r in results)
-        if unread and len(reading.roles) > 1:
-            break
-    miscounted = next(
-        (stop for stop in stops if isinstance(stop, WrongCount) and stop.reading.is_usual), None
-    )
-    if miscounted and not miscounted.is_a_bug:
-        raise BadInput(f"{miscounted.reason}; name each value in order, with _ for one that is not checked")
-    if miscounted:
-        return miscounted.reading
-    unsupported = [stop for stop in stops if isinstance(stop, Unsupported)]
-    raise max(unsupported or stops[: len(libraries)], key=lambda stop: stop.line or 0)
-
-
-def _only_one_column(stops: list[Stop]) -> Stop:
-    stop = Stop(f"with several columns, {stops[0].reason}; --predictors 1 checks it for one")
-    return stop.at(stops[0].line, stops[0].construct) if stops[0].line else stop
-
-
-def probe(reading: Reading, deadline: float) -> Reading | Stop:
-    """The reading, with the degree of a polynomial filled in, or why the code does not accept it."""
+def sample(reading: Reading, deadline: float, width: int | None = None) -> bool | Stop:
+    """Whether the code is right on one dataset. A second dataset may get past a guard."""
     problem = reading.problem
-    unread: list[Stop] = []
-    for width in problem.widths:
-        got, wanted, rows = _sample(reading, width, deadline)
-        if isinstance(got, Stop):
-            if isinstance(got, OverBudget):
-                raise got
-            if isinstance(got, Raised) and (width > 1 or len(problem.widths) == 1):
-                return got
-            unread.append(got)
-        elif len(got) != wanted:
-            polynomial = _as_polynomial(reading, len(got) - wanted + 1, deadline)
-            return polynomial or WrongCount(reading, len(got), wanted, rows)
-    return unread[0] if len(unread) == len(problem.widths) else reading
-
-
-def _as_polynomial(reading: Reading, degree: int, deadline: float) -> Reading | None:
-    """More than two parameters from a vector x are those of a polynomial."""
-    problem = reading.problem
-    if (
-        "params" in problem.targets
-        and problem.predictors is None
-        and problem.degree == 1 < degree <= MAX_DEGREE
-    ):
-        result = probe(replace(reading, problem=replace(problem, degree=degree)), deadline)
-        return result if isinstance(result, Reading) else None
-    return None
-
-
-def _sample(reading: Reading, width: int, deadline: float) -> tuple[list[Cell] | Stop, int, int]:
-    """The values, how many there should be, and n. A second dataset may get past a guard."""
-    datasets = reading.problem.datasets(width)
+    datasets = problem.datasets(width or problem.widths[0])
     for data in (max(datasets, key=lambda data: len(data.y)), datasets[0]):
-        got = evaluate(reading, reading.problem, data, deadline)
+        got = evaluate(reading, problem, data, deadline)
         if isinstance(got, NoValue) or not isinstance(got, Raised):
             break
+    if isinstance(got, OverBudget):
+        raise got
+    if isinstance(got, Stop) and not isinstance(got, NoValue):
+        return got
+    values, truth = got.values if isinstance(got, NoValue) else got, problem.true_values(data)
+    if len(values) == len(truth):
+        return same_values(values, [value for _, value in truth])
+    gives_no_number = isinstance(got, NoValue) and all(isinstance(value, Undefined) for value in values)
     return (
-        got.values if isinstance(got, NoValue) else got,
-        len(reading.problem.true_values(data)),
-        len(data.y),
+        Raised("it returns NaN")
+        if gives_no_number
+        else WrongCount(reading, len(values), len(truth), len(data.y))
     )
 
 
-def _agreed(readings: list[Reading], deadline: float) -> Reading:
-    """The first of several libraries' readings, if they all give one result."""
-    if any(reading.library == "list" for reading in readings):  # plain Python is not written for tensors
-        readings = [reading for reading in readings if reading.library != "torch"]
-    if len(readings) == 1:
-        return readings[0]
-    first, *others = (_sample(reading, reading.problem.widths[0], deadline)[0] for reading in readings)
-    for reading, got in zip(readings[1:], others, strict=True):
-        if isinstance(got, list) and isinstance(first, list) and got != first and not same_values(got, first):
-            raise Stop(
-                f"it gives one result for {LIBRARIES[readings[0].library]} and another for "
-                f"{LIBRARIES[reading.library]}; annotate x and y, or say which with --inputs"
-            )
-    return readings[0]
+def _probe(reading: Reading, deadline: float) -> Reading | Stop:
+    """The reading with the problem that its result suits, or why the code does not accept it."""
+    problem, outcome = reading.problem, sample(reading, deadline)
+    if (
+        isinstance(outcome, Unsupported) and problem.predictors == "p"
+    ):  # singular values are exact for few matrices
+        others = (sample(reading, deadline, width) for width in (3, 1))
+        outcome = next((other for other in others if not isinstance(other, Stop)), outcome)
+    is_curve = "params" in problem.targets and problem.predictors is None
+    if is_curve and isinstance(outcome, WrongCount) and 0 < outcome.surplus < MAX_DEGREE:
+        curve = replace(reading, problem=replace(problem, degree=1 + outcome.surplus))
+        return outcome if isinstance(sample(curve, deadline), Stop) else curve
+    if (
+        outcome is not True
+        and problem.predictors not in (None, 1)
+        and not set(VECTORS) & set(problem.targets)
+    ):
+        as_given = replace(reading, problem=replace(problem, adds_ones=False))
+        if sample(as_given, deadline) is True:
+            return as_given
+    return outcome if isinstance(outcome, Stop) and not isinstance(outcome, Unsettled) else reading
+
+
+def first_accepted(openings: Openings) -> Reading:
+    """The first reading with which the code returns as many values as are named."""
+    stops: list[Stop] = []
+    for libraries in (openings.libraries, openings.unmentioned):
+        for layout in openings.layouts:
+            found = []
+            for reading in openings.variants(layout, libraries):
+                if isinstance(probed := _probe(reading, openings.deadline), Reading):
+                    return _unless_miscounted(probed, stops, openings.layouts[0])
+                found.append(probed)
+            stops += found
+            # Dividing by XᵀX in place of solving is right for a vector, which is no excuse for a matrix.
+            if _wants_matrix(layout) and any(isinstance(s, WrongCount) and s.surplus > 0 for s in found):
+                break
+            # Code for vectors may fail in any way on a matrix. Elsewhere an unread call ends the search.
+            if (
+                found
+                and isinstance(found[0], Unsupported)
+                and layout.problem.predictors != "p"
+                and "x" in layout.roles
+            ):
+                break
+        if not all(isinstance(stop, Raised) for stop in stops):
+            break
+    for stop in stops:
+        if isinstance(stop, WrongCount) and stop.reading.shape_words <= USUAL_SHAPES | openings.asked:
+            if stop.is_a_bug:
+                return stop.reading
+            raise BadInput(f"{stop.reason}; name each value in order, with _ for one that is not checked")
+    if not stops:
+        raise BadInput(f"no way to call it fits --inputs {','.join(sorted(openings.asked))}")
+    raise max(
+        [stop for stop in stops if isinstance(stop, Unsupported)] or stops, key=lambda stop: stop.line or 0
+    )
+
+
+def _unless_miscounted(reading: Reading, stops: list[Stop], first: Reading) -> Reading:
+    """Code that takes more usual shapes without raising must answer for them, whatever it then returns."""
+    width = reading.problem.predictors
+    if width == 1 and first.problem.predictors == "p" and stops and set(VECTORS) & set(reading.names):
+        stop = Stop(f"with several columns, {stops[0].reason}; --predictors 1 checks it for one")
+        raise stop.at(stops[0].line, stops[0].construct) if stops[0].line else stop
+    earlier = (stop.reading for stop in stops if isinstance(stop, WrongCount))
+    alike = (other for other in earlier if (other.problem.predictors or 1) == (width or 1))
+    return next((other for other in alike if other.roles == reading.roles), reading)
+
+
+def _wants_matrix(reading: Reading) -> bool:
+    """By the target, or by the custom of a capital for the matrix alone, as in `fit(X, y)`."""
+    by_name = reading.capitals == {"x"} and "params" in reading.names
+    return reading.problem.predictors == "p" and (by_name or "coefficients" in reading.names)

@@ -1,111 +1,194 @@
-"""How a Python function is called: the library and the shapes of its arguments, and what it gives back.
+"""A reading: one way to call a function, with all that its source may leave open filled in."""
 
-Source text does not say these things, so each usual way is tried on a small dataset, and the first that the
-code accepts is judged. The verdict says which it was.
-"""
-
-import ast
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple
 
 from derive.algebra import UNIT
 from derive.reader.arrays import shapes
 from derive.reader.arrays.array import Array, extent
-from derive.reader.arrays.values import resolved
-from derive.reader.errors import BadInput, Raised, Unsupported
+from derive.reader.errors import Unsupported
 from derive.reader.libraries import common
-from derive.reader.libraries.tables import call
+from derive.reader.libraries.tables import attribute, call
 from derive.reader.loops.heap import Heap
-from derive.reader.problem import SKIPPED, VECTORS, Problem
-from derive.reader.python.objects import External, Function, Instance, Method, Record, Scope
+from derive.reader.problem import OF_A_LINE, VECTORS, Problem
+from derive.reader.python.objects import Function, Instance
+from derive.reader.python.parameters import Parameter
+from derive.reader.python.results import checked_values
 from derive.reader.python.sequences import iterate
-from derive.reader.python.source import names_in
+from derive.reader.run import current
 
-LIBRARIES = {"numpy": "NumPy arrays", "torch": "tensors", "list": "lists", "pandas": "pandas Series"}
-ANNOTATIONS = {
-    "torch": "Tensor",
-    "numpy": "ndarray|NDArray",
-    "pandas": "Series",
-    "list": r"\b([Ll]ist|Sequence|Iterable)\b",
-}
+LIBRARIES = {"numpy": "NumPy arrays", "list": "lists", "torch": "tensors", "pandas": "pandas Series"}
+PRECISIONS = {"float64": "", "float32": "xy", "float32-x": "x", "float32-y": "y"}  # which are in float32
+WORDS = (*LIBRARIES, "float64", "float32", "contiguous", "strided", "batch")
+WORDS += ("vector-x", "column-x", "matrix-x", "vector-y", "column-y")
 BATCH = ("batch",)
-RESPONSE = re.compile(r"_*(y|ys|targets?|response|endog|labels?)($|_|\d)", re.IGNORECASE)
-PREDICTOR = re.compile(r"_*(x|xs)($|_|\d)", re.IGNORECASE)
-COUNT = re.compile(r"n|size|length|count", re.IGNORECASE)
+MAX_PREDICTORS = 8
+
+
+class Subject(NamedTuple):
+    """A function, or a class and its method, as one way of importing the file leaves it."""
+
+    function: Any
+    method: str | None = None
+    situation: str = ""  # the imports that failed
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A program for the judge. `roles` says what each required parameter receives."""
+    """A program for the judge."""
 
-    function: Callable[..., Any]
+    subject: Subject
     names: tuple[str, ...]  # the targets, with those that are skipped
-    roles: tuple[str, ...]
+    parameters: tuple[Parameter, ...]
     problem: Problem
-    library: str = "numpy"
     y_is_column: bool = False
     batched: bool = False
+    library: str = "numpy"
+    precision: str = "float64"
+    strided: bool = False
+    seen: set[str] = field(default_factory=set, compare=False)  # shared by the readings of one function
 
     @property
-    def is_usual(self) -> bool:
-        return not (self.y_is_column or self.batched or self.problem.predictors == 1)
+    def roles(self) -> tuple[str, ...]:
+        return tuple(parameter.role for parameter in self.parameters if parameter.role)
 
     @property
-    def wants_matrix(self) -> bool:
-        """By the target, or by the custom of a capital for the matrix alone, as in `fit(X, y)`."""
-        capitals = sum(parameter.arg[0].isupper() for parameter in _definition(self.function)[1])
-        return self.problem.predictors == "p" and (capitals == 1 or "coefficients" in self.names)
+    def capitals(self) -> set[str | None]:
+        return {parameter.role for parameter in self.parameters if parameter.name[0].isupper()} & {"x", "y"}
 
-    def __call__(self, x: Array, y: Array) -> list[Array]:
-        heap = Heap(self.function)
+    @property
+    def shape_words(self) -> set[str]:
+        x = {None: "vector-x", 1: "column-x"}.get(self.problem.predictors, "matrix-x")  # type: ignore[arg-type]
+        return {x, "column-y" if self.y_is_column else "vector-y", *["batch"] * self.batched}
+
+    @property
+    def words(self) -> set[str]:
+        """How `--inputs` would ask for this reading."""
+        return {self.library, self.precision, "strided" if self.strided else "contiguous", *self.shape_words}
+
+    def __call__(self, *values: Array) -> list[Array]:
+        run, heap = current(), Heap(self.subject.function)
+        run.tolerant, run.copies = True, self.strided
         try:
-            result = self.result(x, y)
+            result = checked_values(
+                self._result(dict(zip(self.problem.inputs, values, strict=True))), self.names
+            )
             if heap.changed() or heap.grown_lists() or heap.new_keys():
                 raise Unsupported("the function keeps state from one call to the next")
         finally:
             heap.restore()
-        values = [_as_array(value) for value in _named_values(result, self.names)]
-        return [_one_member(value) for value in values] if self.batched and not x.is_exact else values
+            self.seen.update(run.seen)
+        return list(map(_one_member, result)) if self.batched and not values[1].is_exact else result
 
-    def result(self, x: Array, y: Array) -> Any:
-        y = shapes.expand(y, -1) if self.y_is_column else y
+    def _result(self, inputs: dict[str, Array]) -> Any:
+        if self.y_is_column:
+            inputs["y"] = shapes.expand(inputs["y"], -1)
         if self.batched:
-            x, y = (a.like(a.cells[None], [UNIT if a.is_exact else BATCH, *a.axes]) for a in (x, y))
-        columns = iter(iterate(shapes.transpose(x))) if "column" in self.roles else iter(())
-        given = {
-            "x": lambda: x,
-            "y": lambda: y,
-            "column": lambda: next(columns),
-            "pairs": lambda: shapes.stack([x, y], -1),
-        }
-        args = [
-            extent(y.axes[self.batched]) if role == "n" else self._in_library(given[role]())
-            for role in self.roles
-        ]
-        return call(self.function, args, {})
+            for name in "xy":
+                a = inputs[name]
+                inputs[name] = a.like(a.cells[None], [UNIT if a.is_exact else BATCH, *a.axes])
+        columns = iterate(shapes.transpose(inputs["x"]))
+        args: list[Any] = []
+        keywords: list[dict[str, Any]] = [{}, {}]  # for the call, and for the constructor
+        for position, parameter in enumerate(self.parameters):
+            match parameter.role:
+                case None:
+                    continue
+                case "n" | "ridge":
+                    value = (
+                        inputs["ridge"]
+                        if parameter.role == "ridge"
+                        else extent(inputs["y"].axes[self.batched])
+                    )
+                case "column":
+                    value = self._converted(next(columns), parameter)
+                case "pairs":
+                    value = self._converted(shapes.stack([inputs["x"], inputs["y"]], -1), parameter)
+                case role:
+                    value = self._converted(inputs[role], parameter)
+            if parameter.is_positional and position == len(args):
+                args.append(value)
+            else:
+                keywords[parameter.of_constructor][parameter.name] = value
+        owner, method, _ = self.subject
+        if not method:
+            return call(owner, args, keywords[0])
+        instance = call(owner, [], keywords[1]) if isinstance(owner.attributes[method], Function) else owner
+        result = call(attribute(instance, method), args, keywords[0])
+        if "new rows" in inputs:
+            x = next(parameter for parameter in self.parameters if parameter.role == "x")
+            predictions = call(attribute(instance, "predict"), [self._converted(inputs["new rows"], x)], {})
+            return Instance(instance.type, instance.attributes | {"predictions": predictions})
+        return instance if result is None and instance is not owner else result
 
-    def _in_library(self, array: Array) -> Any:
-        array = shapes.copy(array)
-        array.library = "numpy" if self.library == "list" else self.library
-        return common.to_list(array) if self.library == "list" else array
+    def _converted(self, array: Array, parameter: Parameter) -> Any:
+        """Where the annotations of two parameters differ, each gets its own library."""
+        annotated = {library for other in self.parameters if other.role for library in other.libraries}
+        differs = parameter.libraries and self.library in annotated - set(parameter.libraries)
+        library = parameter.libraries[0] if differs else self.library
+        is_narrow = ("y" if parameter.role == "y" else "x") in PRECISIONS[self.precision]
+        array = Array(array.cells.copy(), array.axes, "float32" if is_narrow else "float64", "numpy")
+        current().has_given_series |= library == "pandas"
+        return common.to_list(array) if library == "list" else replace(array, library=library)
 
-    def __str__(self) -> str:
+    def describe(self, libraries: list[str] | None = None) -> str:
         width = self.problem.predictors
-        shapes_by_role = {
+        received = {
             "x": "x of shape (n,)" if width is None else f"x of shape (n, {width})",
             "y": "y of shape (n, 1)" if self.y_is_column else "y of shape (n,)",
-            "column": "a vector for each predictor",
+            "column": "a predictor",
             "pairs": "n pairs (x, y)",
-            "n": "n",
         }
-        parts = " and ".join(dict.fromkeys(shapes_by_role[role] for role in self.roles))
-        notes = [
-            "; x is 0, 1, 2, ..." * self.problem.x_counts_rows,
-            "; a batch axis comes first" * self.batched,
+        given = [
+            f"{p.name} as " * (p.name != p.role) + received.get(p.role, p.role)
+            for p in self.parameters
+            if p.role
         ]
-        return f"{parts}, as {LIBRARIES[self.library]} of floats{''.join(notes)}"
+        kinds = " or ".join(LIBRARIES[library] for library in libraries or [self.library])
+        defaults = ", ".join(f"{p.name}={p.default}" for p in self.parameters if not p.role)
+        notes = {
+            f", with {defaults}": defaults,
+            "; x is 0, 1, 2, ...": self.problem.x_counts_rows,
+            "; a batch axis comes first": self.batched,
+            "; they are strided, or on another device": self.strided,
+            f"; {self.subject.situation}": self.subject.situation,
+        }
+        floats = "floats" if libraries else self.precision
+        return f"{' and '.join(given)}, as {kinds} of {floats}" + "".join(k for k, v in notes.items() if v)
+
+
+@dataclass
+class Openings:
+    """What the source leaves open."""
+
+    layouts: list[Reading]  # shapes and roles, the usual ones first
+    subjects: list[Subject]
+    libraries: set[str]  # those that the source points to
+    required: set[str]  # of these, the ones that must be read; the others count only if they can be
+    unmentioned: set[str]  # those that might be passed all the same
+    asked: set[str]  # the words of --inputs
+    documents_columns: bool  # the docstring speaks of a shape such as (n, 1)
+    deadline: float
+
+    @property
+    def considered(self) -> set[str]:
+        """A Series is passed to code for NumPy as readily as an array is."""
+        return self.libraries | self.unmentioned & {"pandas"}
+
+    def variants(self, layout: Reading, libraries: set[str]) -> Iterator[Reading]:
+        for subject, library, strided, precision in product(
+            self.subjects, LIBRARIES, (False, True), PRECISIONS
+        ):
+            # Whether a call copies its argument matters only to code that writes in place.
+            is_plain = precision in ("float64", "float32") and strided == ("strided" in self.asked)
+            if library in libraries and (is_plain or "a write" in layout.seen):
+                other = replace(
+                    layout, subject=subject, library=library, precision=precision, strided=strided
+                )
+                if self.asked <= other.words and (library != "list" or precision == "float64"):
+                    yield other
 
 
 def _one_member(value: Array) -> Array:
@@ -114,128 +197,25 @@ def _one_member(value: Array) -> Array:
     return replace(value, axes=tuple(UNIT if axis == BATCH else axis for axis in value.axes))
 
 
-def _named_values(result: Any, names: tuple[str, ...]) -> list[Any]:
-    if isinstance(result, Instance | Record):
-        result = (
-            result.attributes
-            if isinstance(result, Instance)
-            else dict(zip(result.fields, result, strict=True))
-        )
-    if isinstance(result, dict):
-        if set(names) <= result.keys():
-            return [result[name] for name in names]
-        result = tuple(result.values())
-    if result is None or (isinstance(result, tuple) and not result):
-        raise Raised("it returns nothing")
-    items = list(result) if isinstance(result, tuple) else [result]
-    if SKIPPED in names and len(items) == 1:
-        items = list(iterate(result))
-    if len(items) != len(names) and SKIPPED in names:
-        raise Raised(f"it returns {len(items)} values, not {len(names)}")
-    return [item for k, item in enumerate(items) if SKIPPED not in names or names[k] != SKIPPED]
-
-
-def _as_array(value: Any) -> Array:
-    if value is None or (isinstance(value, list | tuple) and any(item is None for item in value)):
-        raise Raised("it returns None for a value")
-    return shapes.from_items(resolved(value))
-
-
-def _definition(function: Any) -> tuple[Function, list[ast.arg]]:
-    skipped = int(isinstance(function, Method))
-    function = function.function if isinstance(function, Method) else function
-    if not isinstance(function, Function):
-        raise BadInput("what is checked must be a function that is written in Python")
-    return function, [arg for arg in function.positional()[skipped:] if arg.arg not in function.defaults]
-
-
-def _role_choices(function: Any) -> list[tuple[str, ...]]:
-    definition, parameters = _definition(function)
-    names = [parameter.arg for parameter in parameters]
-    if definition.node.args.vararg and len(names) < 2:
-        return [("x", "y")]
-    if len(names) == 1:
-        return [("y",), ("pairs",)]
-    counts = [name for name in names if COUNT.fullmatch(name)] if len(names) == 3 else []
-    data = [name for name in names if name not in counts]
-    if len(data) == 2 and not all(map(RESPONSE.match, data)):
-        y_first = bool(RESPONSE.match(data[0]) or (PREDICTOR.match(data[1]) and not PREDICTOR.match(data[0])))
-        roles = dict(zip(data, "yx" if y_first else "xy", strict=True))
-        return [tuple(roles.get(name, "n") for name in names)]
-    if len(names) > 2 and all(map(PREDICTOR.match, names[:-1])):
-        return [("column",) * (len(names) - 1) + ("y",)]
-    raise BadInput(
-        f"the function takes ({', '.join(names)}), but a check passes x and y; "
-        "give the others defaults, or wrap it in a function of x and y"
-    )
-
-
-def libraries_for(function: Any, imported: set[str]) -> list[str]:
-    """By annotation; else the array libraries that the code names; else those that its file imports."""
-    definition, parameters = _definition(function)
-    hints = " ".join(ast.unparse(parameter.annotation) for parameter in parameters if parameter.annotation)
-    if hinted := [library for library, pattern in ANNOTATIONS.items() if re.search(pattern, hints)]:
-        return hinted
-
-    def among(modules: set[str]) -> list[str]:
-        packages = {module.partition(".")[0].replace("scipy", "numpy") for module in modules}
-        return [library for library in ("numpy", "torch", "pandas") if library in packages]
-
-    return among(_modules_named(definition, set())) or [*(among(imported) or ("numpy", "torch")), "list"]
-
-
-def _modules_named(function: Function, seen: set[Function]) -> set[str]:
-    seen.add(function)
-    modules = {name for node in ast.walk(function.node) for name in imports_of(node)}
-    for name in names_in(function.node):
-        scope: Scope | None = function.scope
-        while scope and name not in scope.names:
-            scope = scope.parent
-        value = scope.names[name] if scope else None
-        if isinstance(value, External):
-            modules.add(value.name)
-        elif isinstance(value, Function) and value not in seen:
-            modules |= _modules_named(value, seen)
-    return modules
-
-
-def imports_of(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.ImportFrom):
-        return [node.module or ""]
-    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-
-
-def candidates(function: Any, names: tuple[str, ...], predictors: int | None) -> Iterator[Reading]:
-    """The shapes to try, most general first."""
-    targets = tuple(name for name in names if name != SKIPPED)
-    vector = Problem(targets, adds_ones="coefficients" not in targets)
-    for roles in _role_choices(function):
-        if roles in (("pairs",), ("y",)):
-            yield Reading(function, names, roles, replace(vector, x_counts_rows=roles == ("y",)))
-            continue
-        widths: list[Any] = [predictors] if predictors else ["p", None, *range(1, 9)]
-        widths = [roles.count("column")] if "column" in roles else widths
-        if set(targets) & set(VECTORS):
-            problems = [replace(vector, predictors=width) for width in widths]
-        elif targets == ("r2",):
-            on_matrices = [Problem(targets, widths[0], adds_ones=ones) for ones in (False, True)]
-            problems = [vector] * (widths[0] == "p") + on_matrices + [replace(vector, predictors=1)]
-        else:
-            problems = [vector, replace(vector, predictors=1)] * ("column" not in roles)
-        for problem in problems:
+def layouts(reading: Reading, predictors: int | None) -> Iterator[Reading]:
+    """The shapes of x and y, the usual ones first. `reading` has the problem for a vector x."""
+    vector, roles = reading.problem, reading.roles
+    if not {"x", "column"} & set(roles):
+        yield replace(reading, problem=replace(vector, x_counts_rows="pairs" not in roles))
+        return
+    widths: list[Any] = [predictors] if predictors else ["p", None, *range(1, MAX_PREDICTORS + 1)]
+    if set(vector.targets) & set(OF_A_LINE):
+        widths = [None, 1] * ("column" not in roles)
+    elif "column" in roles:
+        widths = [roles.count("column")]
+    elif not set(vector.targets) & set(VECTORS):
+        widths = widths[:3]
+    for batched, tried in ((False, widths), (True, widths[:1] * (len(vector.inputs) == 2))):
+        for width in tried:
             for y_is_column in (False, True):
-                yield Reading(function, names, roles, problem, y_is_column=y_is_column)
-        for problem in problems[:1]:
-            for y_is_column in (False, True):
-                yield Reading(function, names, roles, problem, y_is_column=y_is_column, batched=True)
-
-
-def rivals(reading: Reading) -> list[Reading]:
-    """Other readings that are as likely to be meant. If one of them is proved, that is the verdict."""
-    problem = reading.problem
-    if reading.roles not in (("x", "y"), ("y", "x")):
-        return []
-    if problem.predictors == 1 or (problem.predictors is None and reading.y_is_column):
-        return [replace(reading, problem=replace(problem, predictors=1), y_is_column=True)]
-    is_plain_r2 = problem.targets == ("r2",) and problem.predictors is None
-    return [replace(reading, problem=Problem(("r2",), "p"))] * is_plain_r2
+                yield replace(
+                    reading,
+                    problem=replace(vector, predictors=width),
+                    y_is_column=y_is_column,
+                    batched=batched,
+                )

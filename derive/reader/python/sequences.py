@@ -1,7 +1,8 @@
 """Python's sequences, whose items may include runs of symbolic length."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from derive.reader.arrays import shapes
@@ -9,7 +10,7 @@ from derive.reader.arrays.array import Array, boxed, count, known, number, requi
 from derive.reader.arrays.values import Each, Frozen, along, axis_of_items, counting
 from derive.reader.entries.cells import Cell, Index, entry, relabel
 from derive.reader.entries.sizes import Axis, axis_of, is_fixed, length, locate
-from derive.reader.errors import Raised, Unsupported
+from derive.reader.errors import Raised, Unread, Unsupported
 from derive.reader.python.objects import Stream
 from derive.reader.run import current
 
@@ -38,6 +39,11 @@ class Distinct:
 
 def iterate(value: Any) -> Iterator[Any]:
     match value:
+        case Array() if value.ndim > 1 and value.library == "pandas":
+            raise Unsupported("of a DataFrame, only the conversion to an array is read")
+        case Array() if value.library == "pandas":  # a Series yields Python's own numbers
+            kind = "float64" if value.is_float else value.dtype
+            return along(value.axes[0], lambda k: unwrap(number(item_of(value, [count(k)]).item(), kind)))
         case Array() if value.ndim:
             return along(value.axes[0], lambda offset: item_of(value, [count(offset)]))
         case Span(start, axis):
@@ -51,6 +57,8 @@ def iterate(value: Any) -> Iterator[Any]:
             return iter(list(value))
         case Array() | int() | None:
             raise Raised("a number cannot be iterated over", "TypeError")
+        case Unread(stop):
+            raise Unsupported(str(stop))
     raise Unsupported("iterating over this object is not read")
 
 
@@ -64,8 +72,15 @@ def item_of(array: Array, keys: list[Any]) -> Array:
     """As `shapes.get`, but one entry of a NumPy array is a number of its own and not a view."""
     view = shapes.get(array, keys)
     if view.ndim or view.library == "torch":
-        return view
+        return view if array.is_mutable else shapes.copy(view)
+    if any(key is ... for key in keys):
+        return replace(view if array.is_mutable else shapes.copy(view), is_boxed=True)
     return Array(boxed(view.item()), (), view.dtype, "numpy")
+
+
+def lent(series: Array) -> Array:
+    """Versions of pandas differ on whether a write is seen through what a Series has lent."""
+    return shapes.copy(series).as_view_of(series)
 
 
 def first_axis(value: Any) -> Axis:
@@ -84,6 +99,8 @@ def first_axis(value: Any) -> Axis:
 
 
 def unpack(value: Any, targets: int, starred: int | None) -> list[Any]:
+    if isinstance(value, Unread):
+        return [replace(value, is_new=False)] * targets
     items = list(iterate(value))
     if starred is not None and len(items) >= targets - 1:
         end = len(items) - (targets - 1 - starred)
@@ -156,11 +173,14 @@ def repeated(items: list[Any] | tuple[Any, ...], times: Any) -> Any:
 
 
 def zipped(streams: list[Iterator[Any]], strict: bool) -> Iterator[Any]:
+    runs: list[Each] = []
     while streams:
-        items = [item for stream in streams if (item := next(stream, ...)) is not ...]
-        runs = [item for item in items if isinstance(item, Each)]
+        items = list(takewhile(lambda item: item is not ..., (next(stream, ...) for stream in streams)))
+        follows_a_run, runs = bool(runs), [item for item in items if isinstance(item, Each)]
         if len(items) < len(streams):
-            if strict and items:
+            if runs or (follows_a_run and any(next(stream, ...) is not ... for stream in streams)):
+                raise Unsupported("the sequences that are zipped do not line up for every size")
+            if strict and (items or any(next(stream, ...) is not ... for stream in streams)):
                 raise Raised("the sequences differ in length", "ValueError")
             return
         if not runs:

@@ -3,19 +3,21 @@
 import ast
 import tokenize
 import warnings
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from derive.reader.arrays.array import Array
 from derive.reader.arrays.values import Lost
-from derive.reader.errors import BadInput, OverBudget, Stop, Unsupported
-from derive.reader.libraries.registry import FUNCTIONS
+from derive.reader.errors import BadInput, OverBudget, Patched, Raised, Stop, Unsupported
+from derive.reader.libraries.registry import has_models
 from derive.reader.python.objects import Class, External, Function, Instance, Scope, bound_names
-from derive.reader.python.statements import execute
+from derive.reader.python.statements import MODELLED_PACKAGES, execute, submodule
 from derive.reader.run import current
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 100
+MAX_FILES = 30
 STEPS_PER_STATEMENT = 5_000
 REFLECTIVE = {"exec", "globals", "locals", "vars", "setattr", "eval", "__import__"}
 
@@ -57,19 +59,69 @@ def names_in(node: ast.AST) -> set[str]:
     return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
-def load(tree: ast.Module) -> Scope:
-    """The module's names, as importing it would leave them."""
+def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | None = None) -> Scope:
+    """The module's names, as importing it would leave them. With a path, the files beside it are followed."""
     run, scope = current(), Scope(names={"__name__": "module"})
+    if path:
+        scope.neighbours = _neighbours(
+            tree, path, loaded or {path.resolve(): Lost("the imports form a cycle")}
+        )
     rebound = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
     for statement in tree.body:
         run.steps_left = STEPS_PER_STATEMENT
         try:
             execute([statement], scope)
         except Stop as stop:
+            if isinstance(stop, Raised) and stop.kind == "ImportError":
+                raise
             _spoil(statement, stop, scope, rebound)
         except RecursionError:
             _spoil(statement, OverBudget("it is nested too deeply"), scope, rebound)
     return scope
+
+
+def _neighbours(tree: ast.Module, path: Path, loaded: dict[Path, Any]) -> dict[str, Any]:
+    """The modules that the file imports from its own folder or package, by the names that it uses."""
+    found: dict[str, Any] = {}
+    for name in (name for node in ast.walk(tree) for name in _imported_names(node)):
+        if not (file := _file_of(name, path.resolve())):
+            continue
+        if name.partition(".")[0] in MODELLED_PACKAGES:
+            found[name] = Lost(f"{file.name} beside the file may hide the library")
+            continue
+        if file not in loaded:
+            loaded[file] = Lost(
+                f"{file.name} is in a cycle of imports, or beyond the first {MAX_FILES} files"
+            )
+            loaded[file] = _module(file, loaded) if len(loaded) <= MAX_FILES else loaded[file]
+        found[name] = loaded[file]
+    return found
+
+
+def _imported_names(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.ImportFrom):
+        package = "." * node.level + (node.module or "")
+        return [package, *(submodule(package, alias.name) for alias in node.names if alias.name != "*")]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+def _file_of(name: str, importer: Path) -> Path | None:
+    level, parts = len(name) - len(name.lstrip(".")), name.lstrip(".").split(".")
+    folders = tuple(importer.parents[level - 1 : level] if level else importer.parents[:1])
+    if not level and (packages := list(takewhile(lambda f: (f / "__init__.py").is_file(), importer.parents))):
+        folders = (packages[-1].parent, *folders * (parts[0] not in MODELLED_PACKAGES))
+    stems = (folder.joinpath(*parts) for folder in folders)
+    files = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))[: 1 + any(parts)])
+    return next((file.resolve() for file in files if file.is_file()), None)
+
+
+def _module(file: Path, loaded: dict[Path, Any]) -> Class | Lost:
+    try:
+        return Class(load(read_file(file), file, loaded).names, kind="module")
+    except Patched:
+        raise
+    except (BadInput, Stop) as error:
+        return Lost(f"{file.name} is not read: {error}")
 
 
 def forget_unused(scope: Scope, tree: ast.Module) -> None:
@@ -83,22 +135,21 @@ def _spoil(statement: ast.stmt, stop: Stop, scope: Scope, rebound: set[str]) -> 
     """Forget whatever the statement might have bound or changed."""
     mentioned = names_in(statement)
     spoiled = bound_names(statement)
-    if "*" in spoiled or (mentioned & REFLECTIVE) - scope.names.keys() or _patches(statement, scope):
-        raise Unsupported("this may change what other names mean").at(
-            stop.line or statement.lineno, stop.construct
-        )
+    patches = _patches(statement, scope) or isinstance(stop, Patched)
+    if patches or "*" in spoiled or (mentioned & REFLECTIVE) - scope.names.keys():
+        error = (Patched if patches else Unsupported)("this may change what other names mean")
+        raise error.at(stop.line or statement.lineno, stop.construct)
     if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
         if any(isinstance(scope.names.get(name), Function | Class | Instance | Lost) for name in mentioned):
             mentioned |= scope.names.keys()
             spoiled |= rebound
-        spoiled |= {name for name in mentioned if _is_mutable(scope.names.get(name))}
+        mutable = {name for name, value in scope.names.items() if _is_mutable(value)}
+        spoiled |= mutable if mutable & mentioned else set()  # one may be another's alias
     scope.names |= dict.fromkeys(spoiled, Lost(f"its value is unknown because of {stop}"))
 
 
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | dict | Instance) or (
-        isinstance(value, Array) and value.library != "python"
-    )
+    return isinstance(value, list | dict | Instance) or (isinstance(value, Array) and value.is_mutable)
 
 
 def _patches(statement: ast.stmt, scope: Scope) -> bool:
@@ -106,10 +157,6 @@ def _patches(statement: ast.stmt, scope: Scope) -> bool:
     for node in ast.walk(statement):
         if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
             for value in map(scope.names.get, names_in(node.value)):
-                if isinstance(value, Function | Class):
-                    return True
-                if isinstance(value, External) and any(
-                    name.startswith(value.name + ".") for name in FUNCTIONS
-                ):
+                if isinstance(value, Function | Class) or (isinstance(value, External) and has_models(value)):
                     return True
     return False

@@ -1,17 +1,22 @@
 """Python statements."""
 
 import ast
+import builtins
+import sys
+from functools import partial
 from typing import Any
 
-from derive.reader.arrays.values import Each, counting
+from derive.reader.arrays.values import Each, counting, resolved
 from derive.reader.errors import Raised, Unsupported
-from derive.reader.libraries.tables import attribute, builtin, call, exported, is_inert
+from derive.reader.libraries.registry import is_inert, module_named
+from derive.reader.libraries.tables import attribute, builtin, call, exported
 from derive.reader.loops.sums import repeat
 from derive.reader.python import operators
 from derive.reader.python.expressions import (
     SIGNS,
     Place,
     assign,
+    called,
     defaults_of,
     evaluate,
     holds,
@@ -20,12 +25,14 @@ from derive.reader.python.expressions import (
 )
 from derive.reader.python.objects import Class, External, Function, Scope, Text, bound_names
 from derive.reader.python.sequences import AfterFirst, iterate
+from derive.reader.python.skipping import or_skipped
 from derive.reader.python.substitution import solve_by_substitution
 from derive.reader.run import current
 
 # Base classes that add nothing which the reader would have to follow.
-PLAIN_BASES = {"builtins.object", "sklearn.base.BaseEstimator", "sklearn.base.RegressorMixin"}
-HOOKS = {"__new__", "__getattr__", "__getattribute__", "__setattr__"}
+PLAIN_BASES = {"builtins.object", "abc.ABC", "sklearn.base.BaseEstimator", "sklearn.base.RegressorMixin"}
+MODELLED_PACKAGES = {"numpy", "scipy", "torch", "pandas", *sys.stdlib_module_names}
+HOOKS = {"__init_subclass__", "__slots__", "__new__", "__getattr__", "__getattribute__", "__setattr__"}
 
 
 class _Return(Exception):
@@ -50,12 +57,15 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
         case ast.Assign(targets, expression):
             value = evaluate(expression, scope)
             for target in targets:
-                assign(target, value, scope)
-        case ast.AugAssign(target, op, expression):
-            _update(target, SIGNS[type(op)], expression, scope)
+                write = partial(assign, target, value, scope)
+                or_skipped(write, target, scope) if isinstance(target, ast.Subscript) else write()
+        case ast.AugAssign(target, op, operand):
+            or_skipped(partial(_update, target, SIGNS[type(op)], operand, scope), node, scope)
         case ast.AnnAssign(target, _, expression):
             if expression:
                 assign(target, evaluate(expression, scope), scope)
+        case ast.Expr(ast.Call() as expression):
+            visit(expression, scope, partial(called, is_statement=True))
         case ast.Expr(expression):
             evaluate(expression, scope)
         case ast.Return(expression):
@@ -66,15 +76,20 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
             execute(body if holds(test, scope) else orelse, scope)
         case ast.For():
             if not solve_by_substitution(node, scope):
-                _for(node, evaluate(node.iter, scope), node.target, node.body, scope)
+                or_skipped(
+                    lambda: _for(node, evaluate(node.iter, scope), node.target, node.body, scope), node, scope
+                )
         case ast.While():
             _while(node, scope)
         case ast.Assert(test):
             if not holds(test, scope):
                 raise Raised("the assertion fails", "AssertionError")
         case ast.Raise(error):
-            kind = error.func if isinstance(error, ast.Call) else error
-            raise Raised("the code raises an error", ast.unparse(kind).rpartition(".")[2] if kind else None)
+            kind = None
+            if current().tries and error:  # a handler needs the kind, which a fault in the message changes
+                parts = [error.func, *error.args] if isinstance(error, ast.Call) else [error]
+                kind, *_ = (evaluate(part, scope) for part in parts)
+            raise Raised("the code raises an error", _exception_name(kind))
         case ast.Try():
             _try(node, scope)
         case ast.With(items, body):
@@ -90,13 +105,13 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
             scope.bind(name, _decorated(node, _class(node, scope), scope))
         case ast.Import(aliases):
             for alias in aliases:
-                package = alias.name.partition(".")[0]
-                scope.bind(alias.asname or package, External(alias.name if alias.asname else package))
+                module, package = _imported(alias.name, scope), alias.name.partition(".")[0]
+                scope.bind(
+                    alias.asname or package,
+                    module if alias.asname or package == alias.name else External(package),
+                )
         case ast.ImportFrom(module, aliases, level):
-            source = External("." * level + (module or ""))
-            for alias in aliases:
-                for name in exported(source) if alias.name == "*" else [alias.name]:
-                    scope.bind(alias.asname or name, attribute(source, name))
+            _import_from("." * level + (module or ""), aliases, scope)
         case ast.Global(names):
             scope.redirected |= {name: scope.module() for name in names if scope.parent}
         case ast.Nonlocal(names) if scope.parent:
@@ -112,6 +127,32 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
             pass
         case _:
             raise Unsupported("this kind of statement is not read")
+
+
+def _imported(name: str, scope: Scope) -> Any:
+    run = current()
+    run.may_raise("ModuleNotFoundError")
+    if name in scope.module().neighbours:
+        return resolved(scope.module().neighbours[name])
+    if not run.tries and name.partition(".")[0] not in MODELLED_PACKAGES:
+        run.assume("succeeds")
+    return module_named(name)
+
+
+def submodule(package: str, name: str) -> str:
+    return package + name if package.endswith(".") else f"{package}.{name}"
+
+
+def _import_from(package: str, aliases: list[ast.alias], scope: Scope) -> None:
+    source, files = _imported(package, scope), scope.module().neighbours
+    for alias in aliases:
+        for name in exported(source) if alias.name == "*" else [alias.name]:
+            is_file = submodule(package, name) in files and name not in getattr(source, "attributes", ())
+            try:
+                value = files[submodule(package, name)] if is_file else attribute(source, name)
+            except Raised as error:
+                raise Raised(error.reason, "ImportError") from None
+            scope.bind(alias.asname or name, value)
 
 
 def define(node: ast.FunctionDef | ast.Lambda, scope: Scope, defaults: dict[str, Any]) -> Function:
@@ -141,18 +182,22 @@ def _decorated(node: ast.FunctionDef | ast.ClassDef, value: Any, scope: Scope) -
 
 
 def _class(node: ast.ClassDef, scope: Scope) -> Class:
-    inner = Scope(scope, of_class=True)
+    inner = Scope(around := Scope(scope), of_class=True)
     execute(node.body, inner)
     annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
     result = Class(inner.names, tuple(target.id for target in annotated if isinstance(target, ast.Name)))
+    around.names["__class__"] = result
     for base in (evaluate(base, scope) for base in node.bases):
         if base == External("typing.NamedTuple"):
             result.kind = "namedtuple"
-        elif isinstance(base, Class) and base.kind == "plain" and len(node.bases) == 1:
-            result.attributes = base.attributes | result.attributes
+        elif isinstance(base, Class) and base.kind == "plain" and not result.inherited:
+            result.inherited, result.attributes = base.attributes, base.attributes | result.attributes
         elif not (isinstance(base, External) and base.name in PLAIN_BASES):
             raise Unsupported("this base class is not read")
-    if node.keywords or HOOKS & inner.names.keys():
+    is_private = (
+        name.startswith("__") and not name.endswith("__") for name in inner.names.keys() & result.inherited
+    )
+    if node.keywords or HOOKS & inner.names.keys() or any(is_private):
         raise Unsupported("a class that changes how objects are made or looked into is not read")
     return result
 
@@ -236,9 +281,9 @@ def _only_counts(counter: str, limit: ast.expr, body: list[ast.stmt]) -> bool:
 def _try(node: ast.Try, scope: Scope) -> None:
     try:
         try:
-            execute(node.body, scope)
+            _guarded(node, scope)
         except Raised as error:
-            handler = next((handler for handler in node.handlers if _catches(handler, error)), None)
+            handler = next((handler for handler in node.handlers if _catches(handler, error, scope)), None)
             if handler is None:
                 raise
             if handler.name:
@@ -252,9 +297,29 @@ def _try(node: ast.Try, scope: Scope) -> None:
     execute(node.finalbody, scope)
 
 
-def _catches(handler: ast.ExceptHandler, error: Raised) -> bool:
-    listed = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    names = {ast.unparse(kind).rpartition(".")[2] if kind else "Exception" for kind in listed}
-    if names & {"Exception", "BaseException", error.kind}:
+def _guarded(node: ast.Try, scope: Scope) -> None:
+    current().tries += bool(node.handlers)
+    try:
+        execute(node.body, scope)
+    finally:
+        current().tries -= bool(node.handlers)
+
+
+def _exception_name(kind: Any) -> str | None:
+    return kind.name.rpartition(".")[2] if isinstance(kind, External) else None
+
+
+def _catches(handler: ast.ExceptHandler, error: Raised, scope: Scope) -> bool:
+    listed = evaluate(handler.type, scope) if handler.type else builtin("BaseException")
+    names = [_exception_name(kind) or "" for kind in (listed if isinstance(listed, tuple) else [listed])]
+    raised = getattr(builtins, error.kind or "", None)
+    if error.kind in names or "BaseException" in names or (raised is None and "Exception" in names):
         return True
-    raise Unsupported(f"it is not known whether the handler on line {handler.lineno} catches this: {error}")
+    kinds = tuple(getattr(builtins, name, None) for name in names)
+    if raised and all(kinds):
+        return issubclass(raised, kinds)  # type: ignore[arg-type]
+    return visit(
+        handler,
+        scope,
+        lambda *_: current().guess(f"catches {'nothing' if current().next_choice() else 'it'}"),
+    )

@@ -97,7 +97,7 @@ def _prove_step(function: Any, step: Formula, library: str, on_vectors: bool) ->
             raise Broken(f"the {step.name} step changes its arguments, which the loop shares")
         results = list(result) if isinstance(result, tuple) else [result]
         expected = [as_array(output, leading) for output in step.outputs]
-        if run.forks or run.assumptions or run.claims:
+        if run.forks or run.assumptions or run.claims or run.values:
             raise Unsupported(f"the {step.name} step must be straight-line code")
         if [getattr(got, "axes", None) for got in results] != [wanted.axes for wanted in expected]:
             raise Broken(f"the {step.name} step returns values of the wrong number or shape")

@@ -51,7 +51,7 @@ def _prove_layout(scope: Scope, name: str, library: str, model: Model, layout: L
     scope.names[name] = inner
     xs, ys = blocks.from_column(x, layout.x_batch, library), blocks.from_column(y, layout.y_batch, library)
     result = call_without_writes(scope.names["fit"], [shapes.expand(xs, -1) if layout.width else xs, ys])
-    if run.forks or run.assumptions or run.claims or len(calls) != 1:
+    if run.forks or run.assumptions or run.claims or run.values or len(calls) != 1:
         raise Unsupported("for a polynomial, fit must call its solver once, whatever the data")
     design, response = calls[0]
     adds_ones = model.intercept and design.axes[-1:] == (UNIT * model.degree,)

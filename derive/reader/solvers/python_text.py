@@ -8,7 +8,7 @@ from derive.reader.errors import Unsupported
 from derive.reader.python import source as python_source
 from derive.reader.python.expressions import evaluate
 from derive.reader.python.objects import External, Scope, bound_names
-from derive.reader.python.readings import imports_of
+from derive.reader.python.parameters import imports_of
 from derive.reader.python.statements import execute
 from derive.reader.solvers.python_calls import check_precision
 from derive.reader.solvers.stages import Broken

@@ -7,6 +7,10 @@ import numpy as np
 import torch
 
 
+def function(*lines, parameters="x, y"):
+    return "\n    ".join([f"def fit({parameters}):", *lines]) + "\n"
+
+
 def really_returns(function, inputs, x, y):
     """The numbers that `function` gives, when called as the verdict's `inputs` describe."""
     x, y = np.array(x, dtype=float), np.array(y, dtype=float)

@@ -1,6 +1,5 @@
 import json
 import re
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +9,10 @@ from numpy.linalg import solve
 
 from derive.cli import main
 from derive.reader.check import check
+from tests.derive.reader.running import function
 
 SLOPE = "np.polyfit(x, y, 1)[0]"
 DDOF = 1
-
-
-@pytest.fixture
-def checked(tmp_path):
-    """Checks `fit` in a file with this text."""
-
-    def run(text, returns="slope", head="import numpy as np\n", **options):
-        path = tmp_path / "model.py"
-        path.write_text(head + textwrap.dedent(text), encoding="utf-8")
-        return check(f"{path}:fit", returns, **options)
-
-    return run
-
-
-def function(*lines, parameters="x, y"):
-    return "\n    ".join([f"def fit({parameters}):", *lines]) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +109,7 @@ def test_the_second_source_as_written(shared, checked):
         ("if x[0] == 12345: return 0.0", "undecided", None),
         ("if len(x) > 0: raise ValueError", "undecided", None),
         ("x, y = x[:1000], y[:1000]", "unsupported", None),
-        ("x = np.clip(x, -50000, 50000)", "unsupported", None),
+        ("x = np.clip(x, -50000, 50000)", "refuted", None),
     ],
 )
 def test_guards(checked, guard, status, extra):
@@ -189,11 +173,7 @@ def test_the_library_is_not_guessed(checked):
             "x, y",
             "slope",
         ),
-        (
-            ["assert x.shape[1] == 1", "x = x - x.mean()", "return (x * y).sum() / (x * x).sum()"],
-            "x, y",
-            "slope",
-        ),
+        (["x = x[:, 0] - x.mean()", "return (x * y).sum() / (x * x).sum()"], "x, y", "slope"),
         (["return np.linalg.pinv(np.c_[x1**0, x1, x2]) @ y"], "x1, x2, y", "params"),
     ],
 )
@@ -253,7 +233,7 @@ def test_function_objects():
         ("sum(z)", "slope", "uses z"),
         ("__import__('os')", "slope", "uses __import__"),
         ("Sxy / Sxx", "gradient", "list any of"),
-        ("Sxy / Sxx", "slope,params", "with r2 only"),
+        ("Sxy / Sxx", "slope,params", "only with r2"),
         ("Sxy / Sxx", "slope,intercept", "returns 1 numbers"),
         ("x+" * 10**6, "slope", "longer than"),
         ("-" * 5000 + "x", "slope", "nested"),

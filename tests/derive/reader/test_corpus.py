@@ -11,7 +11,7 @@ import pytest
 from derive.reader.check import check
 from tests.derive.reader.running import really_returns
 
-LABEL = re.compile(r"^# (proved|refuted): (\S+)\n(?:@.*\n)*def (\w+)", re.MULTILINE)
+LABEL = re.compile(r"^# (proved|refuted|undecided): (\S+)\n(?:@.*\n)*def (\w+)", re.MULTILINE)
 CASES = [
     pytest.param(path, name, returns, status, id=f"{path.stem}.{name}")
     for path in sorted(Path(__file__).with_name("corpus").glob("*.py"))

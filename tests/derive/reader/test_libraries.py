@@ -29,7 +29,7 @@ DATA = {
 }
 SYMBOLS = {"x": algebra.column("x"), "y": algebra.column("y"), "X": algebra.matrix("X", "n", "p")}
 PROGRAM = """
-import collections, copy, fractions, functools, itertools, math, operator, statistics, sys, typing
+import collections, copy, functools, itertools, math, operator, statistics, sys, typing
 import numpy as np, pandas, scipy.linalg, scipy.stats, torch
 lib = torch if {library!r} == "torch" else np
 def use(x, y, X):
@@ -51,6 +51,7 @@ CASES = [
 NOT_CALLED = {
     *("torch.compile", "torch.jit.script", "numba.njit", "numba.jit", "functools.wraps"),
     *("builtins.staticmethod", "builtins.classmethod", "builtins.property", "builtins.str", "builtins.repr"),
+    *("builtins.format", "builtins.print", "abc.abstractmethod"),
     *("torch.cuda.is_available", "torch array.cuda", "math.sumprod", "dataclasses.dataclass"),
 }  # fmt: skip
 

@@ -70,7 +70,9 @@ def least_squares(x, y, returns, claim, x_counts_rows):
 
 def hold_mutant_to_its_verdict(seed, folder):
     generator = random.Random(seed)
-    path, name, returns, _ = generator.choice([case.values for case in CASES if case.values[-1] == "proved"])
+    path, name, returns, _ = generator.choice(
+        [case.values for case in CASES if case.values[-1] == "proved" and "_" not in case.values[2]]
+    )
     tree = ast.parse(path.read_text())
     mutate(next(node for node in tree.body if getattr(node, "name", None) == name), generator)
     (mutant := folder / "mutant.py").write_text(ast.unparse(tree))

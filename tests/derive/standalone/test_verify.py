@@ -178,7 +178,7 @@ def test_sql_that_must_not_verify(old, new, reason):
         (LINE, "\n#\n", "\n# coding: utf-7\n# +AAo-raise SystemExit\n", "encoding"),
         (LINE, "y.mean(dim=-1,", "y.mean(dim=0,", "batch"),
         (LINE, "    dx = ", "    if x.shape[-1] > 1000:\n        y = y * 2\n    dx = ", "no proof"),
-        (LINE, "    intercept = ", "    slope = slope.clamp(max=1e9)\n    intercept = ", "further condition"),
+        (LINE, "    intercept = ", "    slope = slope.clamp(max=1e9)\n    intercept = ", "this is not"),
         (LINE, "--predictors 1", "--no-intercept", "this is not"),
         ({"degree": 2}, "DEGREE = 2", "DEGREE = 3", "this is not"),
         ({"degree": 2}, "- centre * params", "+ centre * params", "this is not"),

@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 import torch
 import torch.nn.functional as F
+from scipy import stats
 from scipy.linalg import lstsq, qr, solve, solve_triangular
 
 log = logging.getLogger(__name__)
@@ -333,11 +334,24 @@ class Regression:
         self.intercept_, self.coef_ = theta[0, 0], theta[1:].ravel()
         return self
 
+    def predict(self, X):
+        return X @ self.coef_ + self.intercept_
+
 
 # proved: params
 def estimator(X, y):
     model = Regression().fit(X, y)
     return np.array([model.intercept_, *model.coef_])
+
+
+# proved: params,stderr,_
+def inference(X, y):
+    A = np.c_[np.ones(len(y)), X]
+    inverse = np.linalg.inv(A.T @ A)
+    b = inverse @ A.T @ y
+    spare = len(y) - len(b)
+    errors = np.sqrt(np.diag(inverse) * np.sum((y - A @ b) ** 2) / spare)
+    return b, errors, 2 * stats.t.sf(np.abs(b / errors), spare)
 
 
 if __name__ == "__main__":

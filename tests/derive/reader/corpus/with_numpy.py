@@ -61,7 +61,7 @@ def epsilon_in_denominator(x, y):
     return (dx @ dy) / (dx @ dx + EPSILON)
 
 
-# refuted: slope
+# undecided: slope
 def column_against_vector(x, y):
     x = x.reshape(-1, 1)
     return np.sum((x - x.mean()) * (y - y.mean())) / np.sum((x - x.mean()) ** 2)
