@@ -42,6 +42,30 @@ class Derivation:
     def in_users_terms(self, e: Expr) -> Expr:
         return self.skeleton.shown(self.equations.notation.spelled_out(e))
 
+    def confirm_residuals(self) -> None:
+        """Have the checker prove that `equations.residuals` are the objective."""
+        _replay([proof.same_as_squares(self.skeleton.objective, self.equations)])
+
+    def uncentred(self) -> list[list[Expr]]:
+        """The rows of [A, r] for all the unknowns, in the user's terms. The checker proves them right."""
+        objective = self.skeleton.objective
+        equations = sums.normal_equations(objective, self.model.unknowns, self.model.names, centre=False)
+        rows = [list(map(equations.notation.spelled_out, row)) for row in equations.entries()]
+        _replay([proof.same_as_quadratic(objective, equations, rows)])
+        return [list(map(self.skeleton.shown, row)) for row in rows]
+
+
+def _replay(statements: Iterable[proof.Statement]) -> int:
+    """Returns the number of steps."""
+    count = 0
+    try:
+        for statement in statements:
+            replay(*statement)
+            count += len(statement.certificate)
+    except Rejected as error:
+        raise NotImplementedError(f"undecided: the checker did not accept the derivation: {error}") from None
+    return count
+
 
 def normal_equations(model: Model) -> tuple[Skeleton, NormalEquations, list[Expr]]:
     """Also returns the matrices of the skeleton that are known to be symmetric."""
@@ -79,12 +103,6 @@ def derive(model: Model) -> Derivation:
         positive = _not_evident([definite(skeleton.shown(e)) for e in solved.positive], declared)
         conditions = (*declared, *needed, *positive)
         example, values = _plainest(chain([first], candidates), steps, solved.best, conditions)
-    try:
-        statements = proof.statements(skeleton.objective, equations, solved, symmetric)
-        for statement in statements:
-            replay(*statement)
-    except Rejected as error:
-        raise NotImplementedError(f"undecided: the checker did not accept the derivation: {error}") from None
     return Derivation(
         model=model,
         skeleton=skeleton,
@@ -94,7 +112,7 @@ def derive(model: Model) -> Derivation:
         positive=list(filter(_depends_on_data, positive)),
         example=example,
         values={unknown: values[unknown] for unknown in model.unknowns},
-        certificate_steps=sum(len(statement.certificate) for statement in statements),
+        certificate_steps=_replay(proof.statements(skeleton.objective, equations, solved, symmetric)),
     )
 
 

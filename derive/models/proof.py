@@ -9,7 +9,7 @@ No term is negative, so θ̂ is a minimum. If they add to zero then each gap is 
 The certificate is written down, not searched for. The checker decides whether it is right.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from derive import checker
@@ -51,7 +51,7 @@ class Statement(NamedTuple):
 
 def statements(
     objective: Expr, equations: NormalEquations, solved: Solved, symmetric: Sequence[Expr]
-) -> list[Statement]:
+) -> Iterator[Statement]:
     """That the derivatives are right and the solution is a minimum; and that no other values do as well."""
     unknowns, best = equations.unknowns, solved.best
     _require_a_program(objective, equations, best)
@@ -78,13 +78,13 @@ def statements(
     shared = tuple(writer.steps)
     writer.add("algebra", nonnegative(excess), squares + (excess - squares))
     writer.zero(derivatives.term, [], writer.sums)
-    minimum = Statement(conditions, [nonnegative(excess), derivatives], tuple(writer.steps))
+    yield Statement(conditions, [nonnegative(excess), derivatives], tuple(writer.steps))
 
     writer.steps = list(shared)
     writer.add("given", Fact("zero", excess), number(0))
     writer.show_unique(excess, squares)
     same = [equal(u, best[u]) for u in unknowns]
-    return [minimum, Statement([*conditions, Fact("zero", excess)], same, tuple(writer.steps))]
+    yield Statement([*conditions, Fact("zero", excess)], same, tuple(writer.steps))
 
 
 def same_as_squares(objective: Expr, equations: NormalEquations) -> Statement:
@@ -94,7 +94,22 @@ def same_as_squares(objective: Expr, equations: NormalEquations) -> Statement:
         fitted = sum((u * column for u, column in zip(equations.unknowns, columns, strict=True)), number(0))
         square = weight * (response - fitted) ** 2
         squares.append(total(square * ones(rows)) if rows else square)
-    gap = objective - equations.scale * equations.notation.spelled_out(_sum(squares))
+    return _same_but_for_a_constant(objective, equations, equations.notation.spelled_out(_sum(squares)))
+
+
+def same_as_quadratic(objective: Expr, equations: NormalEquations, rows: list[list[Expr]]) -> Statement:
+    """Likewise, that it is θᵀAθ - 2rᵀθ for these rows of [A, r]."""
+    theta = [*equations.unknowns, number(-2)]
+    terms = [
+        u * entry * v
+        for u, row in zip(theta, rows, strict=False)
+        for entry, v in zip(row, theta, strict=True)
+    ]
+    return _same_but_for_a_constant(objective, equations, _sum(terms))
+
+
+def _same_but_for_a_constant(objective: Expr, equations: NormalEquations, other: Expr) -> Statement:
+    gap = objective - equations.scale * other
     claim = equal(gap, substitute(gap, dict.fromkeys(equations.unknowns, number(0))))
     given = [checker.Step("given", fact, number(0)) for fact in domain(objective)]
     return Statement(domain(objective), [claim], (*given, checker.Step("algebra", claim, number(0))))

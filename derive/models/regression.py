@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from derive.algebra import Expr, every_part, number
 from derive.calculus.equations import Residuals
-from derive.checker import Rejected, replay
 from derive.language.writing import formula
-from derive.models import proof
 from derive.models.derivation import Derivation, derive
 from derive.models.model import Names, read_model
 
@@ -59,10 +57,7 @@ def as_regression(found: Derivation) -> Regression:
             "this takes one sum of squares, with any penalties on the unknowns. To join two sets of rows, "
             "stack them and add a column g of 1 or 0, as in y = a*g + b*(1 - g) + m*x"
         )
-    try:
-        replay(*proof.same_as_squares(found.skeleton.objective, found.equations))
-    except Rejected as error:
-        raise NotImplementedError(f"undecided: the checker did not accept the columns: {error}") from None
+    found.confirm_residuals()
 
     def written(e: Expr) -> str:
         typed = found.in_users_terms(e)

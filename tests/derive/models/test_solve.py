@@ -170,7 +170,7 @@ def test_a_step_may_not_use_the_unknowns():
     result, steps = solving.solve(equations), equations.notation.steps
     steps[-1] = steps[-1]._replace(value=steps[-1].value + 0 * scalar("a"))
     with pytest.raises(Rejected, match="does not follow from the data"):
-        statements(skeleton.objective, equations, result, [])
+        list(statements(skeleton.objective, equations, result, []))
 
 
 def test_the_checker_needs_the_conditions(monkeypatch):
