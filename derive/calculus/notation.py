@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sympy
 
-from derive.algebra import UNIT, Dim, Expr, eye, matrix, named, size, substitute, zeros
+from derive.algebra import UNIT, Dim, Expr, eye, matrix, named, number, size, substitute, zeros
 from derive.algebra.symbolic import from_sympy
 
 
@@ -52,7 +52,8 @@ class Notation:
     def expression(self, result: sympy.Basic) -> Expr:
         for special in result.atoms(sympy.Identity, sympy.ZeroMatrix):
             rows, cols = (UNIT if side == 1 else self.meanings[side].data for side in special.shape)
-            self.meanings[special] = eye(rows) if special.is_Identity else zeros(rows, cols)
+            value = eye(rows) if special.is_Identity else zeros(rows, cols)
+            self.meanings[special] = number(1 if special.is_Identity else 0) if value.is_scalar else value
         return from_sympy(result, self.meanings)
 
     def unused(self, name: str) -> str:

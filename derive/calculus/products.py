@@ -17,8 +17,8 @@ def multiplied_out(e: sympy.MatrixExpr) -> Iterator[tuple[Chain, sympy.Expr]]:
     if isinstance(e, sympy.MatAdd):
         for term in e.args:
             yield from multiplied_out(term)
-    elif isinstance(e, sympy.MatMul):
-        coefficient, factors = e.as_coeff_matrices()
+    elif isinstance(e, sympy.MatMul | sympy.MatPow):
+        coefficient, factors = e.as_coeff_matrices() if e.is_MatMul else (1, [e.base] * e.exp)
         for choice in product(*map(multiplied_out, factors)):
             chains, coefficients = zip(*choice, strict=True)
             yield sum(chains, ()), sympy.Mul(coefficient, *coefficients)

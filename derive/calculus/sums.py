@@ -141,10 +141,10 @@ class Objective:
 
     def _wrapped(self, linear: sympy.Expr) -> sympy.Expr:
         """factor·Residual(response - Σ unknown·column), with a name for each column that needs one."""
+        linear = _unwrapped(linear).replace(Total, self._expanded)
         factor, rest = linear.as_independent(*self.unknowns, as_Add=False)
         if not rest.is_Add:
             return linear
-        rest = _unwrapped(rest).replace(Total, self._expanded)
         columns = {unknown: -rest.diff(unknown) for unknown in self.unknowns}
         response = rest.xreplace(dict.fromkeys(self.unknowns, sympy.S.Zero))
         leading = next(filter(None, (response, *columns.values())), response)

@@ -11,6 +11,7 @@ from derive.algebra import (
     nonnegative,
     nonzero,
     operands,
+    variables,
 )
 from derive.language.reading import rational
 
@@ -41,6 +42,11 @@ def needs(e: Expr) -> Fact | None:
         case "inv":
             return independent(arguments[0])
     return None
+
+
+def depends_on_data(fact: Fact) -> bool:
+    """If it does not, as log(10) ≠ 0 does not, one example settles it."""
+    return bool(variables(fact.term)) or any(e.op == "size" for e in every_part(fact.term))
 
 
 def domain(*roots: Expr) -> list[Fact]:

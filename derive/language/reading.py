@@ -208,7 +208,8 @@ class Reader:
     def _matmul(self, a: Expr, b: Expr, node: ast.AST) -> Expr:
         """As in NumPy, a column may stand on the left without its .T."""
         if a.cols == UNIT and b.rows != UNIT and not a.is_scalar:
-            a = a.T
+            product = self._matmul(a.T, b, node)
+            return product if product.is_scalar else product.T
         if b.rows == UNIT and a.cols != UNIT and not b.is_scalar:
             b = b.T
         return a @ self._fitted(b, a.cols, b.cols, node)

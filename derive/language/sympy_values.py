@@ -3,6 +3,7 @@
 import operator
 
 import sympy
+from sympy.matrices.expressions import hadamard_power
 
 from derive.algebra import UNIT, Dim, Expr, every_part, is_applied, operands
 
@@ -88,10 +89,10 @@ def _of_matrices(e: Expr, args: list[sympy.Expr]) -> sympy.Expr:
         case "matmul":
             return args[0] * args[1]
         case "mul" | "div":
-            a, b = args if e.op == "mul" else (args[0], sympy.hadamard_power(args[1], -1))
+            a, b = args if e.op == "mul" else (args[0], hadamard_power(args[1], -1))
             return sympy.HadamardProduct(a, b) if a.is_Matrix and b.is_Matrix else a * b
         case "pow":
-            return sympy.hadamard_power(args[0], e.data)
+            return hadamard_power(args[0], e.data)
     if len(args) == 2:
-        return sympy.hadamard_power(*args)
+        return hadamard_power(*args)
     return args[0].applyfunc(FUNCTIONS[e.data[0] if is_applied(e) else e.op])

@@ -7,13 +7,13 @@ from math import isfinite
 
 import flint
 
-from derive.algebra import Expr, Fact, definite, equal, every_part, symmetry, variables, walk
+from derive.algebra import Expr, Fact, definite, equal, symmetry, walk
 from derive.calculus import matrices, solving, sums
 from derive.calculus.equations import NormalEquations
 from derive.calculus.notation import Step
 from derive.checker import Rejected, replay
 from derive.checker.rules import Ledger
-from derive.language.domain import domain
+from derive.language.domain import depends_on_data, domain
 from derive.language.functions import ARITY
 from derive.models import proof
 from derive.models.example import BITS, Example, examples
@@ -108,8 +108,8 @@ def derive(model: Model) -> Derivation:
         skeleton=skeleton,
         equations=equations,
         steps=steps,
-        domain=list(filter(_depends_on_data, declared + needed)),
-        positive=list(filter(_depends_on_data, positive)),
+        domain=list(filter(depends_on_data, declared + needed)),
+        positive=list(filter(depends_on_data, positive)),
         example=example,
         values={unknown: values[unknown] for unknown in model.unknowns},
         certificate_steps=_replay(proof.statements(skeleton.objective, equations, solved, symmetric)),
@@ -132,11 +132,6 @@ def _plainest(
     if not found:
         raise NotImplementedError("undecided: no example within the range of floats meets the conditions")
     return min(found, key=lambda entry: entry[0])[1:]
-
-
-def _depends_on_data(fact: Fact) -> bool:
-    """The example has settled one that does not, such as log(10) ≠ 0."""
-    return bool(variables(fact.term)) or any(e.op == "size" for e in every_part(fact.term))
 
 
 def _not_evident(facts: list[Fact], given: list[Fact]) -> list[Fact]:

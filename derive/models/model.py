@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from derive.algebra import UNIT, Expr, total, variables
+from derive.algebra import UNIT, Expr, every_part, total, variables
 from derive.language import functions, syntax
 from derive.language.reading import Vocabulary, read
 from derive.models.linearity import require_linear, require_quadratic
@@ -54,6 +54,7 @@ def read_model(
     symbols = {symbol.data[0]: symbol for symbol in variables(*values)}
     if lost := [name for name in (*sought, *fixed, *wide, *square) if name not in symbols]:
         raise ValueError(f"{lost[0]} occurs only as a size, so the model does not depend on it")
+    _check_sizes(values, [e for name, e in symbols.items() if name not in sought])
     return Model(
         text=text,
         objective=_objective(values, [symbols[name] for name in sought]),
@@ -77,6 +78,15 @@ def _check_declarations(declared: dict[str, tuple[str, ...]], used: list[str]) -
                 )
             if (other := seen.setdefault(name, option)) not in (option, "--matrix"):
                 raise ValueError(f"{name} is named by both {other} and {option}; it can be only one of them")
+
+
+def _check_sizes(sides: list[Expr], data: list[Expr]) -> None:
+    needed = {dim for e in every_part(*sides) for dim in (*e.shape, e.data if e.op == "size" else UNIT)}
+    if needed - {UNIT} - {dim for e in data for dim in e.shape}:
+        raise ValueError(
+            "no data gives one of the model's sizes: a vector of unknowns must meet some data, and so must a "
+            "column whose length is taken"
+        )
 
 
 def _sides(tree: ast.expr) -> list[ast.expr]:

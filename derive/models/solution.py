@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from derive.algebra import UNIT, applied, every_part
+from derive.algebra import UNIT, Dim, applied, every_part
 from derive.algebra.printing import latex, text
 from derive.language.sympy_values import to_sympy
 from derive.language.writing import formula
@@ -57,13 +57,9 @@ class Solution:
         first += [(str(side[0]), self._measured(side)) for side in sorted(sizes)]
         return first + [(name.data[0], formula(value)) for name, value, _ in steps]
 
-    def _measured(self, side: tuple) -> str:
-        for symbol in self._found.model.data:
-            if side in symbol.shape:
-                return f"len({text(symbol)})" if side == symbol.rows else f"{text(symbol)}.shape[1]"
-        raise ValueError(
-            f"no data in the model has the size {side[0]}, so nothing says how long the unknown is"
-        )
+    def _measured(self, side: Dim) -> str:
+        symbol = next(symbol for symbol in self._found.model.data if side in symbol.shape)
+        return f"len({text(symbol)})" if side == symbol.rows else f"{text(symbol)}.shape[1]"
 
     @cached_property
     def steps(self) -> list[tuple[str, sympy.Expr]]:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import flint
+
 from derive import algebra
 from derive.algebra import Fact, is_applied
+from derive.algebra.balls import Balls
 from derive.algebra.printing import text
-from derive.language.domain import domain
+from derive.language.domain import depends_on_data, domain
 from derive.prover import Proof, Undecided, entails
-from derive.prover.consistency import CONTRADICTION, why_not_met
+from derive.prover.consistency import CONTRADICTION, datasets, why_not_met
 from derive.statements.hints import hints
 from derive.statements.refuting import counterexample
 from derive.statements.relations import Names, read_relations
@@ -58,22 +61,36 @@ def decide(
     if example := counterexample(claims, conditions):
         return Answer("refuted", **stated, counterexample=example)
     facts = [fact for relation in claims for fact in relation.facts]
+    terms = [fact.term for fact in facts]
     result = _proof(facts, conditions)
     if isinstance(result, Undecided):
         return Answer("undecided", **stated, reason=f"no counterexample was found, and {result.reason}")
-    inside = [e for e in algebra.symbols(*(fact.term for fact in facts)) if is_applied(e)]
-    extra = list(map(text, (*domain(*inside), *result.extra_conditions)))
-    return Answer("proved", **stated, extra_conditions=extra, certificate_steps=len(result.certificate))
+    extra = [*domain(*filter(is_applied, algebra.symbols(*terms))), *result.extra_conditions]
+    extra = [fact for fact in dict.fromkeys(extra) if depends_on_data(fact)]
+    if not _has_a_value(terms, conditions, extra):
+        reason = f"the claim needs {'; '.join(map(text, extra))}, and no data was found that meets that too"
+        return Answer("undecided", **stated, reason=reason)
+    return Answer(
+        "proved", **stated, extra_conditions=list(map(text, extra)), certificate_steps=len(result.certificate)
+    )
 
 
 def _proof(claims: list[Fact], conditions: list[Fact]) -> Proof | Undecided:
     attempts = (entails(claims, conditions, lemmas=lemmas) for lemmas in hints(claims, conditions))
     first = next(attempts)
-    result = first or next(filter(None, attempts), first)
-    if isinstance(result, Proof) and result.extra_conditions:
-        plain = [
-            fact for fact in result.extra_conditions if not any(map(is_applied, algebra.symbols(fact.term)))
-        ]
-        if reason := why_not_met([*conditions, *plain]):
-            return Undecided(f"the claim needs {'; '.join(map(text, plain))}, and {reason}")
-    return result
+    return first or next(filter(None, attempts), first)
+
+
+def _has_a_value(terms: list[Expr], conditions: list[Fact], extra: list[Fact]) -> bool:
+    """Whether some data meets the extra conditions too. Otherwise the claim is true of nothing."""
+    if not any(map(is_applied, algebra.symbols(*terms))):
+        return not extra or why_not_met([*conditions, *extra]) is None
+    inputs = algebra.variables(*terms)
+    sized = [algebra.size(e.data) for e in algebra.every_part(*terms) if e.op == "size"]
+    for evaluator in datasets(conditions, [*inputs, *sized]):
+        sizes = {(name,): count for name, count in evaluator.sizes.items()}
+        with flint.ctx.workprec(200):
+            balls = Balls({symbol: evaluator(symbol) for symbol in inputs}, sizes)
+            if all(balls.holds(fact).all() for fact in domain(*terms)):
+                return True
+    return False

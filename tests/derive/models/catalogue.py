@@ -73,5 +73,9 @@ MODELS = {
     "mixed model": Case("sum((y - X@b - Z@u - c*t)^2) + u.T @ inv(D) @ u", "b,u,c", "", "X,Z", "D"),
     "portfolio": Case("gamma/2 * w.T@S@w - mu.T@w", "w", "gamma", definite="S"),
     "not symmetric": Case("b.T@(A + k*I)@b - c@b", "b", "k", "A"),
+    "every matrix spelling": Case(
+        "sum(((y - (m@v)*x - v@X.T/z + a*(W@W@x))/w)^2) + sum(v)^2 + sum(m*v*v) + a*a", "v,a", "", "X", "W"
+    ),
+    "a squared total": Case("sum((y - a - b*x)^2) + k*sum(z - b*x)^2", "a,b", "k"),
     "correlated line": Case("(y - a - b*x).T @ W @ (y - a - b*x)", "a,b", definite="W"),
 }

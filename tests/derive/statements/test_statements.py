@@ -100,6 +100,19 @@ def test_conditions_that_no_data_is_found_to_meet_prove_nothing(given):
     assert decide(given, [given], **NAMES).verdict == "undecided"
 
 
+@pytest.mark.parametrize(
+    ("term", "given"),
+    [
+        ("log(x)", ["x < 0"]),
+        ("sqrt(a)", ["a < 0"]),
+        ("1/(sin(a)^2 + cos(a)^2 - 1)", []),
+        ("log(log(1/(1 + a^2)))", []),
+    ],
+)
+def test_a_claim_that_never_has_a_value_is_not_proved(term, given):
+    assert decide(f"{term} = {term}", given, **NAMES).verdict == "undecided"
+
+
 def test_the_command(capsys):
     assert main(["prove", "Sxy/Sxx*Sxx = Sxy", "--given", "Sxx != 0", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["conditions"] == ["Sxx != 0"]
