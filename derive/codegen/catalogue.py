@@ -19,6 +19,9 @@ SHIFTED = (
     "Predictions made from the intercept lose digits when x is far from zero, as timestamps are. The fit "
     "itself does not, because it measures the rows from an origin inside the data."
 )
+ILL_CONDITIONED = (
+    "It loses as many digits as the condition number has, and twice that if the residual is large."
+)
 NEARLY_COLLINEAR = (
     "Elimination squares the condition number of the centred columns, so nearly collinear ones, and high "
     "powers, lose twice the digits that QR would."
@@ -66,15 +69,22 @@ def theorems(form: Form, request: Request, model: Model) -> list[str]:
         names += ["elimination", "ldl", "pivots"]
     if request.is_shifted:
         names.append("shifted-powers" if model.degree > 1 else "shift-and-scale")
-    return names
+    names += ["refinement"] * (request.target == "sql" and request.form is None and model.terms > 1)
+    return names + ["weights"] * request.weights + ["ridge-rows"] * request.ridge
 
 
 def header(request: Request, model: Model, mark: str, *notes: str) -> str:
     """The comment at the top of a file that holds a form."""
     form = choose(request)
+    if any(request.features) and request.target not in ELIMINATING:
+        form = find_form("centred" if request.intercept else "qr")
     weakness = form.fragile
     if request.target in ELIMINATING and request.is_shifted:
         weakness = SHIFTED if model.terms == 1 else f"{SHIFTED} {NEARLY_COLLINEAR}"
+    if form.name == "qr" and request.form is None:
+        weakness = ILL_CONDITIONED
+    if request.target == "sql" and request.form is None and model.terms > 1:
+        weakness += " A second pass, on the residuals, wins most of them back."
     paragraphs = [
         f"Least squares for {model}. {form.title}.",
         REALS,

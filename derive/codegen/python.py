@@ -1,5 +1,7 @@
 """A solver as one torch or NumPy module: a form's functions, behind a `fit` that lays out the data."""
 
+from derive.codegen import python_features
+from derive.codegen.python_guards import guards
 from derive.codegen.arrays import LIBRARIES, TORCH, Library, define
 from derive.codegen.catalogue import choose, header
 from derive.codegen.modules import AS_MATRIX, PARAMS, functions
@@ -7,12 +9,6 @@ from derive.codegen.request import Request
 from derive.forms import Form, find_form
 from derive.program.model import LINE, Model
 
-AS_FLOATS = {
-    "numpy": "x, y = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)",
-    "torch": """\
-if not (x.is_floating_point() and y.is_floating_point()):
-    raise TypeError("x and y must be floating point; convert them with .double()")""",
-}
 ONE_PREDICTOR = """\
 if x.ndim > 1 and x.shape[-1] == 1:
     x = x[..., 0]
@@ -33,23 +29,73 @@ for start in range(DEGREE):
 return {concatenate}(params, {axis}=-1)"""
 RAW_POWERS = "return coefficients({module}.stack([x**k for k in range({first}, DEGREE + 1)], {axis}=-1), y)"
 WITH_ONES = "return coefficients({concatenate}([{module}.ones_like(x[..., :1]), x], {axis}=-1), y)"
-UNTESTED = (
-    "The condition is not tested: without it the result is NaN, an error or meaningless. It needs no "
-    "compiler flags, and computes in {}."
-)
+RIDGE = """\
+if not ridge >= 0:
+    raise ValueError("ridge must not be negative")"""
+WEIGHTS = """\
+if weights.shape[-1] != y.shape[-1]:
+    raise ValueError("weights must be of shape (..., n), like y")"""
+UNTESTED = "The condition is not tested: without it the result is NaN, an error or meaningless."
+TESTED = "Where the condition fails, or holds only by rounding error, the result is NaN."
+# In a default solver, these statements follow the one that starts so.
+GUARDS = {
+    "s_xx = ": ["s_xx = unless_constant(s_xx, x, mean_x)"],
+    "centred = ": [
+        "centred = centred - centred.mean({axis}=-2, {keep}=True)  # what rounding the centre left"
+    ],
+    "Q, R = {module}.linalg.qr(centred)": ["R = unless_dependent(R, centre * x.shape[-2] ** 0.5)"],
+    "Q, R = {module}.linalg.qr(design)": ["R = unless_dependent(R, 0 * R[..., :1, :])"],
+}
+
+
+def model_of(request: Request) -> Model:
+    """A solver takes one predictor, or else any number."""
+    has_one = request.degree > 1 or choose(request).takes == "line"
+    return request.model._replace(predictors=1 if has_one else None)
 
 
 def render(request: Request) -> str:
-    form, library = choose(request), LIBRARIES[request.target]
-    has_one = form.takes == "line" or request.degree > 1
-    model = request.model._replace(predictors=1 if has_one else None)
-    parts, body = _solver(form, request, model, library)
-    lines = [AS_FLOATS[request.target], ONE_PREDICTOR if has_one else MANY_PREDICTORS, *body]
-    fit = define("fit", ("x", "y"), 1, _summary(model), "\n".join(lines).splitlines(), library.array)
+    library, model, features = LIBRARIES[request.target], model_of(request), request.features
+    if any(features):
+        parts = python_features.functions(model.intercept, features, library)
+        body = python_features.body_of_fit(model, features, library)
+    else:
+        parts, body = _solver(choose(request), request, model, library)
+        parts = parts if request.form else [_guarded(part, library) for part in parts]
+    data = ("x", "y", *["weights"] * features.weights)
+    lines = [
+        f"{', '.join(data)} = {', '.join(f'floats({name})' for name in data)}",
+        ONE_PREDICTOR if model.predictors else MANY_PREDICTORS,
+        *[WEIGHTS] * features.weights,
+        *[RIDGE] * features.ridge,
+        *body,
+    ]
+    summary = _summary(model) + " Then their standard errors." * features.stderr
+    inputs, statements = (*data, *["ridge"] * features.ridge), "\n".join(lines).splitlines()
+    parts.append(define("fit", inputs, 1 + features.stderr, summary, statements, library.array))
     precision = "the dtype of its input" if library is TORCH else "float64"
+    note = f"{UNTESTED if request.form else TESTED} It needs no compiler flags, and computes in {precision}."
     degree = f"\nDEGREE = {model.degree}\n" if model.degree > 1 else ""
-    top = f"{header(request, model, '#', UNTESTED.format(precision))}\n{library.imports}\n{degree}"
-    return "\n\n".join([top, *parts, fit])
+    code = module(library, parts, degree).replace(f"ridge: {library.array}", "ridge: float")
+    return f"{header(request, model, '#', note)}\n{code}"
+
+
+def module(library: Library, parts: list[str], constants: str = "") -> str:
+    """These functions, after the guards that they call."""
+    used = [source for name, source in guards(library).items() if f"{name}(" in "".join(parts)]
+    return "\n\n".join([f"{library.imports}\n{constants}", *used, *parts])
+
+
+def _guarded(function: str, library: Library) -> str:
+    lines = []
+    for line in function.splitlines():
+        after = (
+            added
+            for start, added in GUARDS.items()
+            if line.startswith("    " + start.format(**vars(library)))
+        )
+        lines += [line, *(f"    {added.format(**vars(library))}" for added in next(after, []))]
+    return "\n".join(lines) + "\n"
 
 
 def _summary(model: Model) -> str:

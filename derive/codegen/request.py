@@ -18,7 +18,8 @@ MAX_FLOAT32_DEGREE = 3  # of a named form, whose higher pivots come near the tol
 TAKEN_BY = {
     "name": ("c",),
     "dtype": ("c", "rust"),
-    **dict.fromkeys(Features._fields, SCALAR),
+    "forget": SCALAR,
+    "ridge": ("torch", "numpy", *SCALAR),
     **dict.fromkeys(("table", "schema", "x", "y", "by", "dialect", "weight"), ("sql",)),
 }
 # With elimination, these line forms take more columns.
@@ -142,7 +143,8 @@ class Request:
         labels = range(1, self.degree + 1) if self.degree > 1 else self.x_columns
         slopes = [f"coef_{label}" for label in labels] if self.model.terms > 1 else ["slope"]
         names = list(self.by)
-        for name in ["n", *["intercept"] * self.intercept, *slopes]:
+        params = [*["intercept"] * self.intercept, *slopes]
+        for name in ["n", *params, *["r2", *(f"stderr_{name}" for name in params)] * self.stderr]:
             names.append(unlike(name, names, self.dialect))
         return names
 

@@ -1,5 +1,6 @@
 """What a solver may keep of its rows. Which value is which is guessed from numbers, and then proved."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,7 +16,7 @@ from derive.reader.solvers.stages import Sample
 class Role(NamedTuple):
     """Column 0 is all ones, then come the model's terms, and y is last. An origin is that of a raw column."""
 
-    kind: str  # "sum" of products, "centred" sum of products, "mean", "origin" or "zero"
+    kind: str  # "sum" of products, "centred" sum of products, "mean", "origin" or "zero"; or see `Moments`
     j: int = 0
     k: int = 0
 
@@ -25,10 +26,16 @@ COUNT, ZERO = Role("sum"), Role("zero")
 
 @dataclass(frozen=True)
 class Moments:
-    """With `is_shifted`, each raw column is measured from an origin. Proofs hold for any origin at all."""
+    """With `is_shifted`, each raw column is measured from an origin. Proofs hold for any origin at all.
+
+    With `weights` the sums are weighted, and the role "rows" is the count. `guesses` are any coefficients at
+    all, and the role "residual" is the sum of a column times what those leave of y.
+    """
 
     model: Model
     is_shifted: bool
+    weights: Expr | None = None
+    guesses: tuple[Expr, ...] = ()
 
     @property
     def width(self) -> int:
@@ -48,7 +55,10 @@ class Moments:
         yield from (ZERO, COUNT)
         yield from (Role("origin", c) for c in range(self.width * self.is_shifted))
         yield from (Role("sum", j, k) for j, k in combinations_with_replacement(columns, 2) if k)
-        if self.model.intercept:
+        yield from (Role("residual", j, columns[-1]) for j in columns[:-1] if self.guesses)
+        if self.weights is not None:
+            yield Role("rows")
+        elif self.model.intercept:
             yield from (Role("mean", j) for j in columns[1:])
             yield from (Role("centred", j, k) for j, k in combinations_with_replacement(columns[1:], 2))
 
@@ -59,7 +69,13 @@ class Moments:
 
         def value(kind: str, j: int, k: int) -> Expr:
             a, b = columns[j], columns[k]
-            if kind == "sum":
+            if kind == "residual":
+                b -= _add(guess * term for guess, term in zip(self.guesses, columns[1:], strict=False))
+            if kind == "rows":
+                return size(y.rows)
+            if kind in ("sum", "residual"):
+                if self.weights is not None:
+                    return total(self.weights * a * b)
                 return total(a * b) if j else total(b) if k else size(y.rows)
             if kind == "centred":
                 return total((a - mean(a)) * (b - mean(b)))
@@ -107,8 +123,16 @@ class Moments:
     def factored(self, role: Role) -> Expr:
         kind, j, k = role
         n, first, second = size("n"), scalar(f"mean {j}"), scalar(f"mean {k}")
+        if kind == "residual":
+            sums = (self.factored(Role("sum", *sorted((j, i + 1)))) for i in range(self.model.terms))
+            return self.factored(Role("sum", j, k)) - _add(map(operator.mul, self.guesses, sums))
         if kind not in ("sum", "centred"):
-            return {"mean": first, "origin": scalar(f"origin {j}"), "zero": number(0)}[kind]
+            return {
+                "rows": scalar("rows"),
+                "mean": first,
+                "origin": scalar(f"origin {j}"),
+                "zero": number(0),
+            }[kind]
         if not j:
             return n * second if k else n
         is_uncentred = kind == "sum" and self.model.intercept

@@ -1,7 +1,7 @@
 """How `fit` is called, and what it promises besides its values: shape, precision and untouched arguments."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -95,11 +95,11 @@ def check_precision(tree: ast.Module, library: str) -> None:
             raise Broken(f"this rounds to {dtype}").at(node.lineno, ast.unparse(node))
 
 
-def check_conversion(fit: Function) -> None:
+def check_conversion(fit: Function, converters: Collection[str]) -> None:
     """NumPy computes in the dtype that it is given, so `fit` must convert each argument before using it."""
     raw = {parameter.arg for parameter in fit.positional()}
     for statement in fit.node.body if isinstance(fit.node, ast.FunctionDef) else ():
-        converted = {id(argument) for argument in _converted(statement)}
+        converted = {id(argument) for argument in _converted(statement, converters)}
         for node in ast.walk(statement):
             is_read = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
             if isinstance(node, ast.Name) and is_read and node.id in raw and id(node) not in converted:
@@ -109,7 +109,7 @@ def check_conversion(fit: Function) -> None:
             raw -= {n.id for t in statement.targets for n in ast.walk(t) if isinstance(n, ast.Name)}
 
 
-def _converted(statement: ast.stmt) -> Iterator[ast.expr]:
+def _converted(statement: ast.stmt, converters: Collection[str]) -> Iterator[ast.expr]:
     for node in ast.walk(statement):
         match node:
             case ast.Call(
@@ -117,4 +117,6 @@ def _converted(statement: ast.stmt) -> Iterator[ast.expr]:
                 [argument],
                 [ast.keyword("dtype", ast.Attribute(attr="float64" | "double") | ast.Name("float"))],
             ):
+                yield argument
+            case ast.Call(ast.Name(name), [argument], []) if name in converters:
                 yield argument

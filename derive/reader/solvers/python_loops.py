@@ -5,11 +5,13 @@ about, up to the names in it, and each step that it calls is proved equal to tha
 """
 
 import ast
+from functools import partial
 from typing import Any
 
 from derive.algebra import UNIT, Expr, equal, nonzero, walk
 from derive.codegen.arrays import LIBRARIES
 from derive.codegen.modules import LOOPS, functions
+from derive.codegen.python_guards import guards
 from derive.forms import Formula, find_form
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
@@ -39,6 +41,31 @@ def replace_by_theorems(scope: Scope, library: str) -> str | None:
                     f"the steps are proved; the loop in {label} is matched with that of the {form_name} form"
                 )
     return remark
+
+
+def replace_guards(scope: Scope, library: str) -> dict[str, str]:
+    """Let each known guard stand for its first argument, which is what it returns unless that is NaN.
+
+    Returns which guard each of those names was.
+    """
+    sources = guards(LIBRARIES[library])
+    known = source.load(ast.parse("\n".join([LIBRARIES[library].imports, *sources.values()])))
+    found = {
+        label: name
+        for label, function in scope.names.items()
+        for name in sources
+        if isinstance(function, Function) and _renaming(known, name, function)
+    }
+    scope.names |= {
+        label: partial(_first_of, len(known.names[name].positional())) for label, name in found.items()
+    }
+    return found
+
+
+def _first_of(count: int, *arguments: Any) -> Array:
+    if len(arguments) != count or not all(isinstance(argument, Array) for argument in arguments):
+        raise Unsupported("a guard must be given arrays")
+    return arguments[0]
 
 
 def _module(form_name: str, library: str) -> Scope:

@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 
-from derive.codegen.catalogue import choose
+from derive.codegen.python import model_of
 from derive.codegen.request import Request
 from derive.program.model import MAX_DEGREE, Model
 from derive.reader.errors import Stop, Unsupported
 from derive.reader.judge import judge
 from derive.reader.problem import Problem
 from derive.reader.python.objects import Function, Scope
-from derive.reader.solvers import python_loops, python_powers, python_text
+from derive.reader.solvers import python_loops, python_powers, python_text, python_weighted
 from derive.reader.solvers.python_calls import BATCH, BATCHES, Call, Layout, check_conversion
 from derive.reader.solvers.stages import Broken
 from derive.reader.trials import Trials
 from derive.reader.verdict import Verdict
 
+NAN_IF_DEPENDENT = "columns that are dependent up to rounding give NaN"
 MATRICES = [Layout("p", *batches) for batches in BATCHES]
 
 
@@ -24,15 +25,19 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
         raise Broken(f"the header says {claim.target}, but the code imports {library}")
     if not isinstance(scope.names.get("fit"), Function):
         raise Unsupported("the file must define fit(x, y)")
+    guards = python_loops.replace_guards(scope, library)
+    extra = (NAN_IF_DEPENDENT,) * bool(set(guards.values()) - {"floats"})
+    if claim and any(claim.features):
+        return replace(python_weighted.prove(source, claim), extra_conditions=extra)
     if claim and library == "numpy":
-        check_conversion(scope.names["fit"])
+        check_conversion(scope.names["fit"], [label for label, guard in guards.items() if guard == "floats"])
     loops = python_loops.replace_by_theorems(scope, library)
     verdicts = []
     for model in _models(claim):
         verdicts.append(_prove_model(scope, library, model, takes_columns=claim is not None))
         if verdicts[-1]:
             what = f"least squares for {model}, for all n, by fit in {library}, batched or not"
-            return Verdict("proved", what, (model.condition,), reason=loops)
+            return Verdict("proved", what, (model.condition,), extra, reason=loops)
     return next((verdict for verdict in verdicts if verdict.status == "refuted"), verdicts[0])
 
 
@@ -40,8 +45,7 @@ def _models(claim: Request | None) -> list[Model]:
     if claim is None:
         plain = [Model(None), Model(), Model(None, intercept=False)]
         return plain + [Model(1, d, ones) for d in range(2, MAX_DEGREE + 1) for ones in (True, False)]
-    has_one = claim.degree > 1 or choose(claim).takes == "line"
-    return [claim.model._replace(predictors=1 if has_one else None)]
+    return [model_of(claim)]
 
 
 def _prove_model(scope: Scope, library: str, model: Model, takes_columns: bool) -> Verdict:

@@ -20,6 +20,10 @@ from derive.reader.verdict import Verdict
 from derive.targets import TARGETS
 from derive.targets.parsing import Unreadable
 
+MATCHED = (
+    "the parameters are proved; the steps for R² and the standard errors are matched with those generated"
+)
+
 
 class ScalarSolver(Protocol):
     subject: str
@@ -32,9 +36,9 @@ class ScalarSolver(Protocol):
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
     solver: ScalarSolver
     if language == "sql":  # its parser is slow to load
-        from derive.reader.solvers.sql_solver import SqlSolver
+        from derive.reader.solvers.sql_solver import SqlSolver, without_statistics
 
-        solver = SqlSolver(source, claim)
+        solver = SqlSolver(without_statistics(source, claim) if claim and claim.stderr else source, claim)
     else:
         try:
             program = TARGETS[language][1](source).parse()
@@ -70,7 +74,13 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
             stops.append(stop)
         else:
             what = f"least squares for {moments.model}, for all n, by {solver.subject}"
-            return Verdict("proved", what, (moments.model.condition,), extra)
+            return Verdict(
+                "proved",
+                what,
+                (moments.model.condition,),
+                extra,
+                reason=MATCHED if claim and claim.stderr else None,
+            )
     model = readings[0].model
     if not isinstance(stops[0], Broken) and (example := _trials(solver, model).counterexample()):
         return Verdict("refuted", f"this is not least squares for {model}", counterexample=example)

@@ -35,6 +35,7 @@ class Solver:
     divisors: Sequence[tuple[Expr, frozenset[Guard]]] = ()  # that must never be zero, used or not
     prediction: Expr | None = None  # at `moments.scalars("point")`
     dtype: str = "float64"
+    first_fit: Sequence[Expr] = ()  # the coefficients that a second pass corrects
     finite: list[Expr] = field(default_factory=list)  # values that the code tests for NaN
 
 
@@ -83,6 +84,8 @@ def _results(solver: Solver, moments: Moments) -> Iterator[tuple[Fact, str]]:
     yield equal(curve, fitted), "the parameters are those of least squares"
     if solver.prediction is not None:
         yield equal(solver.prediction, fitted), "predict gives the fitted value"
+    for value, slope in zip(solver.first_fit, moments.slopes, strict=False):
+        yield equal(value, slope), "the first pass gives least squares too"
     for value in solver.finite:
         yield equal(value, value), "what is tested for NaN has a value"
 

@@ -1,10 +1,12 @@
 """Proves a query: its aggregates are moments of each group's complete rows, and its result solves them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
-from derive.algebra import Expr, equal, mean, number, ones, size, substitute, vstack
+from derive.algebra import Expr, equal, mean, number, ones, scalar, size, substitute, vstack
+from derive.codegen import sql
 from derive.codegen.request import Request, fold
 from derive.program.model import Model
 from derive.reader.errors import Stop, Unsupported
@@ -12,7 +14,18 @@ from derive.reader.solvers import sql_text
 from derive.reader.solvers.moments import COUNT, Moments, Role
 from derive.reader.solvers.solution import Solver, prove_solution
 from derive.reader.solvers.sql_text import only
-from derive.reader.solvers.sql_values import NO_ROWS, Expressions, Relation, Stored, Value, guards_in
+from derive.reader.solvers.sql_values import (
+    NO_ROWS,
+    OUT_OF_RANGE,
+    Column,
+    Expressions,
+    Passing,
+    Relation,
+    Stored,
+    Value,
+    guards_in,
+    is_nothing,
+)
 from derive.reader.solvers.stages import Broken, establish
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit
@@ -25,12 +38,15 @@ class SqlSolver:
         dialect = claim.dialect if claim else "sqlite" if "AS NUMERIC" in source.upper() else "duckdb"
         self.expressions, self.claim = Expressions(dialect), claim
         self.keys: list[Stored] = []
+        self.steps: dict[str, Relation] = {}
+        self.first_fit: list[Expr] = []
+        self.passes: list[int] = []  # where the aggregates of each start
         result = self._read(sql_text.parse(source, dialect))
         if not result.is_grouped or any(keys != set(self.keys) for keys in self.expressions.partitions):
             raise Broken("the query must aggregate once, and its windows must use the keys of its GROUP BY")
 
         self.names, values = list(result.columns or ()), list((result.columns or {}).values())
-        self.columns = list(self.expressions.used)
+        self.columns = [stored for stored in self.expressions.used if stored != self.expressions.weight]
         if claim:
             self._compare(claim)
         self.results = [value for value in values[len(self.keys) :] if isinstance(value, Value)]
@@ -38,6 +54,7 @@ class SqlSolver:
             raise Broken("the result must be the keys, the count and the parameters, in this order")
         *xs, y = (repr(stored.name) for stored in self.columns)
         groups = f" for each {', '.join(repr(key.name) for key in self.keys)}" if self.keys else ""
+        groups += f", with the weights {self.expressions.weight.name!r}" if self.expressions.weight else ""
         self.subject = (
             f"the {dialect} query of {y} on {', '.join(xs)} in {'.'.join(map(repr, self.table))}{groups}"
         )
@@ -52,7 +69,8 @@ class SqlSolver:
             only(step, "this", "alias", "materialized")
             only(step.args["alias"], "this")
             names.append(self.expressions.name(step.args["alias"].this))
-            source = self._select(step.this, source, names[-1])
+            read = self._union if type(step.this) is exp.Union else self._select
+            source = self.steps[names[-1]] = read(step.this, source, names[-1])
         result = self._select(query, source, "the result", "with_", "order")
         if len({*names, self.table[-1]}) <= len(names):
             raise Broken("a step has the name of another step, or of the table")
@@ -60,6 +78,47 @@ class SqlSolver:
             only(order, "expressions")
             self.expressions.keys([item.this for item in order.expressions], source or result)
         return result
+
+    def _union(self, union: exp.Expr, fits: Relation | None, name: str) -> Relation:
+        """The rows of an earlier step, and for each group a blank row that holds its first fit."""
+        only(union, "this", "expression")
+        first, second = union.this, union.expression
+        for select in (first, second):
+            if type(select) is not exp.Select or not select.args.get("from_"):
+                raise sql_text.at(
+                    Unsupported("each side of UNION ALL must be a plain SELECT ... FROM"), select
+                )
+            only(select, "expressions", "from_")
+        read, table = self.expressions, first.args["from_"].this
+        rows = self._source(table, self.steps.get(read.name(table.this), fits))
+        if (
+            not fits
+            or rows.is_grouped
+            or not self._source(second.args["from_"].this, fits).is_grouped
+            or read.guesses
+        ):
+            raise sql_text.at(Unsupported("UNION ALL is read once, of rows and then of their groups"), union)
+        if len(first.expressions) != len(second.expressions):
+            raise Broken("the sides of UNION ALL have different numbers of columns")
+        columns: dict[str, Column] = {}
+        for left, right in zip(first.expressions, second.expressions, strict=True):
+            row, fit = (
+                None if is_nothing(item.unalias()) else read.lookup(item, side)
+                for item, side in ((left, rows), (right, fits))
+            )
+            label = read.name(left.args.get("alias") or left.this)
+            if row is None and isinstance(fit, Value) and label not in columns:
+                self.first_fit.append(fit.e)
+                read.guesses.append(scalar(f"guess {len(read.guesses)}"))
+                columns[label] = Passing("guess", Value(read.guesses[-1], True, fit.nulls | {NO_ROWS}))
+                continue
+            is_blanked = fit is None and isinstance(row, Value) and row.nulls >= read.used.keys()
+            if row is None or label in columns or not (is_blanked or row == fit):
+                raise sql_text.at(
+                    Broken("a group's row must be blank, but for its keys, means and fit"), left
+                )
+            columns[label] = row
+        return Relation(name, columns)
 
     def _select(self, select: exp.Expr, previous: Relation | None, name: str, *clauses: str) -> Relation:
         if type(select) is not exp.Select or not select.args.get("from_"):
@@ -72,8 +131,13 @@ class SqlSolver:
             raise sql_text.at(Broken("this aggregates the groups once more"), select)
         if group:
             only(group, "expressions")
-            self.keys = self.expressions.keys(group.expressions, source)
-        columns: dict[str, Value | Stored] = {}
+        if grouping:
+            keys = self.expressions.keys(group.expressions, source) if group else []
+            if self.passes and keys != self.keys:
+                raise sql_text.at(Broken("the two passes have different groups"), select)
+            self.keys = keys
+            self.passes.append(len(self.expressions.sums))
+        columns: dict[str, Column] = {}
         for item in select.expressions:
             for label, value in self._items(item, source, grouping):
                 is_key = isinstance(value, Stored)
@@ -101,9 +165,7 @@ class SqlSolver:
             only(alias, "this")
         return Relation(self.expressions.name((alias or table).this), None)
 
-    def _items(
-        self, item: exp.Expr, source: Relation, grouping: bool
-    ) -> Iterator[tuple[str, Value | Stored]]:
+    def _items(self, item: exp.Expr, source: Relation, grouping: bool) -> Iterator[tuple[str, Column]]:
         if type(item) is exp.Star and source.columns is not None and not grouping:
             only(item)
             yield from source.columns.items()
@@ -114,9 +176,15 @@ class SqlSolver:
         try:
             label = self.expressions.name(item.args.get("alias") or item.this)
             found = self.expressions.lookup(node, source) if type(node) is exp.Column else None
+            found = found or self.expressions.extreme(node, source)
+            if isinstance(found, Passing) and grouping:
+                raise Unsupported("this column is not read beside GROUP BY")
         except Stop as stop:
             raise sql_text.at(stop, item) from None
-        yield label, found if isinstance(found, Stored) else self.expressions.value(node, source, grouping)
+        yield (
+            label,
+            found if isinstance(found, Stored | Passing) else self.expressions.value(node, source, grouping),
+        )
 
     def _compare(self, claim: Request) -> None:
         def folded(*names: str | None) -> list[str]:
@@ -127,6 +195,8 @@ class SqlSolver:
             raise Broken("the query reads another table than the header says")
         if sorted(self.columns) != sorted(columns):
             raise Broken("the query reads other columns than the header says")
+        if self.expressions.weight != (Stored(*folded(claim.weight)) if claim.weights else None):
+            raise Broken("the query has other weights than the header says")
         if self.keys != list(map(Stored, folded(*claim.by))):
             raise Broken("the query has other groups than the header says")
         self.columns = columns
@@ -153,6 +223,8 @@ class SqlSolver:
         data = {
             read.used[stored]: vstack(*values) for stored, *values in zip(self.columns, *rows, strict=True)
         }
+        data |= {guess: number(0) for guess in read.guesses}
+        data |= {read.used[read.weight]: ones(len(rows))} if read.weight else {}
         data |= {origin: mean(data[column]) for column, origin in read.origins.items()}
         data |= {size("n"): number(len(rows)), ones("n"): ones(len(rows))}
         data |= {symbol: substitute(value, data) for symbol, value in read.sums.items()}
@@ -165,12 +237,17 @@ class SqlSolver:
             raise Stop(f"the query must centre {'every' if moments.is_shifted else 'no'} column")
         origins = [read.origins[column] for column in raw if moments.is_shifted]
         roles = {origin: Role("origin", c) for c, origin in enumerate(origins)}
-        for symbol, role in zip(
-            read.sums, moments.identify(list(read.sums.values()), raw, origins), strict=True
-        ):
-            if role is None:
+        if len(read.guesses) not in (0, moments.model.terms):
+            raise Stop("a first pass must give a coefficient for each term")
+        moments = replace(
+            moments, weights=read.weight and read.used[read.weight], guesses=tuple(read.guesses)
+        )
+        for start, stop in zip(self.passes, [*self.passes[1:], None], strict=True):
+            symbols = list(read.sums)[start:stop]
+            found = moments.identify([read.sums[symbol] for symbol in symbols], raw, origins)
+            if None in found:
                 raise Stop("an aggregate is no count or sum of the model's columns or of their products")
-            roles[symbol] = role
+            roles |= {symbol: role for symbol, role in zip(symbols, found, strict=True) if role}
         expected = moments.of_rows((roles[symbol] for symbol in read.sums), raw, origins)
         establish(
             [
@@ -180,13 +257,32 @@ class SqlSolver:
         )
 
         count, *params = self.results
-        if roles.get(count.e) != COUNT or count.nulls:
+        if roles.get(count.e) != (Role("rows") if read.weight else COUNT) or count.nulls:
             raise Broken("the column after the keys must count the complete rows")
         if any(NO_ROWS not in value.nulls for value in params):
             raise Broken("a parameter is not NULL for a group without rows")
         self._check_names(moments.model)
         withheld = [(value.e, guards_in(value.nulls)) for value in params]
-        return prove_solution(Solver(roles, read.guards, withheld, read.divisors), moments)
+        if any(roles[e].kind != "sum" or roles[e].j != roles[e].k for e in read.floored):
+            raise Broken("only a sum of squares may be held to a least size")
+        if read.weight and not all(OUT_OF_RANGE in value.nulls and read.tests_weights for value in params):
+            raise Broken("a group with a negative weight gets parameters")
+        extra = prove_solution(
+            Solver(roles, read.guards, withheld, read.divisors, first_fit=self.first_fit), moments
+        )
+        return (
+            *extra,
+            *[f"the parameters are NULL if {OUT_OF_RANGE}"] * (read.has_range or bool(read.floored)),
+        )
+
+
+def without_statistics(source: str, claim: Request) -> str:
+    """R² and the standard errors are not proved, so their query must be the one that the header makes."""
+    if sql_text.parse(source, claim.dialect) != sql_text.parse(sql.render(claim), claim.dialect):
+        raise Stop(
+            "a query with --stderr is verified only as it was generated, apart from comments and layout"
+        )
+    return sql.render(claim, statistics=False)
 
 
 def _aggregates(select: exp.Select) -> Iterator[exp.Expr]:

@@ -207,7 +207,7 @@ class TextbookSolver:
         if model.contents() != before:
             raise Broken("predict changes the model")
         roles = dict(zip(kept, self.roles, strict=True))
-        return Solver(roles, tests.guards, params, (), prediction, self.dtype, tests.finite)
+        return Solver(roles, tests.guards, params, (), prediction, self.dtype, finite=tests.finite)
 
 
 class _Tests:

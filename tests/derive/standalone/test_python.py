@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
 
 from derive.forms import all_forms
+from derive.standalone import code
 from numeric.testing import exact_fit, make_dataset
 from tests.derive.standalone import problems
 from tests.derive.standalone.engines import assert_fits, digits, python_fit, text
@@ -68,3 +70,74 @@ def test_integers_never_wrap_around(target):
     else:
         with pytest.raises(TypeError, match="floating point"):
             on_arrays(target, form="summation")(x, y)
+
+
+def with_everything(target, **options):
+    fit, convert = (
+        python_fit(code(target=target, **options)),
+        torch.tensor if target == "torch" else np.asarray,
+    )
+
+    def call(*arrays, **keywords):
+        result = fit(*map(convert, arrays), **keywords)
+        return np.array([part.tolist() for part in result] if isinstance(result, tuple) else result.tolist())
+
+    return call
+
+
+SHAPES = [{}, {"degree": 3}, {"intercept": False}, {"predictors": 1}]
+
+
+@pytest.mark.parametrize("options", SHAPES, ids=problems.label)
+def test_weights_ridge_and_standard_errors(target, options):
+    x, y = make_dataset(20, 1 if options.keys() - {"intercept"} else 3, offset=3)
+    weights = np.arange(20.0) % 3
+    model = {name: value for name, value in options.items() if name != "predictors"}
+    exact, fit = (
+        exact_fit(x, y, weights=weights, **model),
+        with_everything(target, weights=True, stderr=True, **options),
+    )
+    np.testing.assert_allclose(fit(x, y, weights), [exact.params, exact.stderr], rtol=1e-9)
+    batch = fit(x, np.stack([y, y]), np.stack([weights, -weights]))
+    np.testing.assert_allclose(batch[:, 0], [exact.params, exact.stderr], rtol=1e-9)
+    assert np.isnan(batch[:, 1]).all()
+    count = len(exact.params)
+    assert np.isnan(with_everything(target, stderr=True, **options)(x[:count], y[:count])[1]).all()
+
+    fit = with_everything(target, weights=True, ridge=True, **options)
+    shrunk = exact_fit(x[:3], y[:3], weights=weights[:3], ridge=0.5, **model).params
+    np.testing.assert_allclose(
+        fit(np.stack([x[:3]] * 2), y[:3], weights[:3], ridge=0.5), [shrunk] * 2, rtol=1e-9
+    )
+    with pytest.raises(ValueError, match="negative"):
+        fit(x, y, weights, ridge=-1)
+
+
+@pytest.mark.parametrize("rows", [30, 100_000])
+def test_dependent_columns_give_nan_for_their_member_of_a_batch_alone(target, rows):
+    (a, b, c), y = np.random.default_rng(0).normal(size=(3, rows)), np.arange(rows) % 5.0
+    late, later = 1.7e9 + a, 1.7e9 + b
+    dependent = [
+        (a, b, 0.3 * a + 0.7 * b),
+        (late, later, late - later),
+        (a, b, 0 * a + 0.1),
+        (a, 0 * a, b),
+        (a, a, b),
+    ]
+    x = np.stack(
+        [np.column_stack(columns) for columns in [(late, later, c), (a, a + 1e-11 * b, c), *dependent]]
+    )
+    params = on_arrays(target)(x, y)
+    assert np.isfinite(params[:2]).all() and np.isnan(params[2:]).all()
+    assert np.isnan(on_arrays(target, intercept=False)(x[[2, 5, 6]], y)).all()
+    assert np.isnan(on_arrays(target, degree=2)(np.sign(a) + 0.1, y)).all()
+    lines = on_arrays(target, predictors=1)(np.column_stack([late, 0 * a + 0.1, 0 * a]).T, y)
+    assert np.isfinite(lines[0]).all() and np.isnan(lines[1:]).all()
+
+
+def test_dates_are_refused(target):
+    fit, days = python_fit(text(target)), np.arange("2024-01-01", "2024-01-04", dtype="datetime64[D]")
+    y = torch.ones(3) if target == "torch" else np.ones(3)
+    for x in (days, days - days[0], days.tolist(), pd.Series(days), pd.Series(days).dt.tz_localize("UTC")):
+        with pytest.raises(TypeError):
+            fit(x, y)

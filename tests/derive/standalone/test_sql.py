@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from derive.codegen.request import Request
 from derive.standalone import code
 from numeric.testing import exact_fit, make_dataset
 from tests.derive.standalone import problems
@@ -98,3 +99,50 @@ def test_sqlite_neither_reads_text_as_zero_nor_a_misspelt_column_as_text():
     assert database.rows(text("sql", dialect="sqlite")) == [pytest.approx((2, 1, 2))]
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         database.rows(text("sql", dialect="sqlite", by=("absent",)))
+
+
+def test_a_second_pass_wins_back_the_digits_that_elimination_loses(database):
+    x, y = problems.nearly_collinear()
+    query = text("sql", predictors=2, dialect=database.dialect)
+    assert digits(database.fit(query, x, y), exact_fit(x, y).params) >= 10
+
+
+def test_wampler_keeps_8_digits(database, shared):
+    (x, y), query = problems.nist(shared, "Wampler1"), text("sql", degree=5, dialect=database.dialect)
+    assert digits(database.fit(query, x, y), exact_fit(x, y, degree=5).params) >= 8.5
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"predictors": 3}, {"degree": 3}, {"degree": 2, "intercept": False}], ids=problems.label
+)
+def test_weights_r2_and_standard_errors(database, options):
+    x, y = make_dataset(24, options.get("predictors", 1), offset=5)
+    weights, request = np.arange(24.0) % 4, Request("sql", weights=True, **options)
+    table = np.column_stack([x, y, weights]).tolist()
+    rows = [(key, *row) for key in (1, None, 3) for row in table] + [(3, *table[0][:-1], -1.0)]
+    rows += [(4, *row[:-1], 1.0) for row in table[: request.model.params]] + [(1, *table[0][:-1], None)]
+    database.load({"g": "INTEGER"} | dict.fromkeys(request.columns, "DOUBLE PRECISION"), rows)
+    query = code(target="sql", dialect=database.dialect, by="g", weights=True, stderr=True, **options)
+    got, count = {key: rest for key, *rest in database.rows(query)}, request.model.params
+    exact = exact_fit(x, y, weights=weights, degree=request.degree, intercept=request.intercept)
+    assert [got[1], got[None]] == [pytest.approx([18, *exact.params, exact.r2, *exact.stderr], rel=1e-9)] * 2
+    assert got[3] == [19, *[None] * (2 * count + 1)]
+    assert None not in got[4][: count + 2] and got[4][count + 2 :] == [None] * count
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"form": "summation"}, {"intercept": False}, {"degree": 4}, {"predictors": 2, "stderr": True}],
+    ids=problems.label,
+)
+def test_one_extreme_group_does_not_end_the_query_in_postgres(postgres, options):
+    database, request = Database("postgres", postgres), Request("sql", **options)
+    x, y = make_dataset(12, options.get("predictors", 1))
+    x[0], y[1] = 1e-200, 1e-300  # tiny values among ordinary ones do no harm
+    scales = [(1, 1), (1e160, 1), (1e-170, 1), (1, 1e160), (1, 1e-170), (1e300, 1e-300)]
+    rows = [(k, *row) for k, (a, b) in enumerate(scales) for row in np.column_stack([a * x, b * y]).tolist()]
+    database.load({"g": "INTEGER"} | dict.fromkeys(request.columns, "DOUBLE PRECISION"), rows)
+    good, *others = database.rows(code(target="sql", dialect="postgres", by="g", **options))
+    exact = exact_fit(x, y, degree=request.degree, intercept=request.intercept).params
+    assert good[2 : 2 + len(exact)] == pytest.approx(exact, rel=1e-9)
+    assert [set(row[1:]) for row in others] == [{12, None}] * 5

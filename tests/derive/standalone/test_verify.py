@@ -180,6 +180,8 @@ def test_sql_that_must_not_verify(old, new, reason):
         (LINE, "    dx = ", "    if x.shape[-1] > 1000:\n        y = y * 2\n    dx = ", "no proof"),
         (LINE, "    intercept = ", "    slope = slope.clamp(max=1e9)\n    intercept = ", "this is not"),
         (LINE, "--predictors 1", "--no-intercept", "this is not"),
+        ({"weights": True}, "sqrt(weights) * y", "sqrt(weights * y)", "only as it was generated"),
+        (LINE, "varies, s_xx,", "varies, 2 * s_xx,", "line"),
         ({"degree": 2}, "DEGREE = 2", "DEGREE = 3", "this is not"),
         ({"degree": 2}, "- centre * params", "+ centre * params", "this is not"),
         ({"form": "welford"}, "weight * gap_x * gap_y", "share * gap_x * gap_y", "merge step"),
@@ -201,6 +203,27 @@ def test_python_that_must_not_verify(options, old, new, reason):
     assert not verdict and reason in str(verdict)
 
 
+@pytest.mark.parametrize(
+    "options, old, new, reason",
+    [
+        ({"weights": True}, "SUM(w * x * y)", "SUM(x * y)", "no count or sum"),
+        ({"weights": True}, "least_w > 0", "x IS NOT NULL", "positive weights"),
+        ({"weights": True}, "COUNT(counted)", "COUNT(y)", "declined"),
+        ({"weights": True}, " --weights", "", "other weights"),
+        ({"stderr": True}, "NULLIF(n - 2, 0)", "NULLIF(n - 1, 0)", "only as it was generated"),
+        ({"dialect": "postgres"}, "1e60", "1e2", "tests that are read"),
+        ({"predictors": 2}, "UNION ALL", "UNION", "DISTINCT is not read"),
+        ({"predictors": 2}, "CAST(NULL AS DOUBLE PRECISION) AS y", "sum_y AS y", "name is needed"),
+        ({"predictors": 2}, "MAX(guess_x1) OVER (PARTITION BY key_1)", "guess_x1 + 0", "usual test"),
+        ({"predictors": 2}, "guess_x1 + step_x1", "step_x1", "not least squares"),
+        ({"predictors": 2}, "/ pivot_x2 AS guess_x2", "* pivot_x2 AS guess_x2", "first pass"),
+    ],
+)
+def test_weights_ranges_and_second_passes_that_must_not_verify(options, old, new, reason):
+    verdict = edited("sql", GROUPED | options, old, new)
+    assert not verdict and reason in str(verdict)
+
+
 @pytest.mark.parametrize("case", ["c-plane", "js-curve", "sql-line", "sql-curve", "numpy", "torch-line"])
 def test_no_mutant_that_changes_the_result_verifies(case):
     assert mutants.tally(case, sample=20)["refuted"]
@@ -213,7 +236,7 @@ def test_no_mutant_that_changes_the_result_verifies(case):
         ("numpy", {}, "y.mean(axis=-2, keepdims=True)", "y.mean(axis=x.ndim - 2, keepdims=True)", "batch"),
         ("numpy", {}, "dtype=np.float64", "dtype=np.float32", "rounds to float32"),
         ("numpy", {}, "x - mean_x", "(x - mean_x).astype('f4').astype(float)", "rounds to float32"),
-        ("numpy", {}, "np.asarray(x, dtype=np.float64)", "np.asarray(x)", "before it is converted"),
+        ("numpy", {}, "floats(x),", "np.asarray(x),", "before it is converted"),
         ("torch", LINE, "x - mean_x", "(x - mean_x).float().double()", "rounds to float32"),
         ("numpy", {}, "dx = x - mean_x", "x -= mean_x\n    dx = x", "caller's array"),
         ("numpy", {}, "dx = x - mean_x", "x -= mean_x\n    dx = x + 0\n    x += mean_x", "caller's array"),
