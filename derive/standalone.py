@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from derive.atomic import atomic_write
-from derive.codegen import python, scalar, sql
+from derive.codegen import python, python_model, scalar, sql
 from derive.codegen.request import Request, claimed
 from derive.reader.verify import LANGUAGES, MAX_BYTES, SUFFIXES, verify_text
 
@@ -36,6 +36,9 @@ def code(
     ridge: bool = False,
     forget: bool = False,
     stderr: bool = False,
+    model: str | None = None,
+    unknowns: str | Sequence[str] = (),
+    constants: str | Sequence[str] = (),
     output: str | os.PathLike[str] | None = None,
     force: bool = False,
 ) -> str:
@@ -43,17 +46,21 @@ def code(
 
     `target` is "torch", "numpy", "c", "rust", "js" or "sql". Without a `form` the solver is a stable one,
     which in C, Rust and JavaScript bounds its own error. `weights` to `stderr` say what else it takes and
-    gives. `name` is for C, `dtype` for C and Rust, and `table` to `weight` for SQL. A file is replaced only
-    if it is as generated, or with `force`. Raises ValueError for a malformed request, and
-    NotImplementedError if the target has no such code.
+    gives. `name` is for C, `dtype` for C and Rust, and `table` to `weight` for SQL. `model`, `unknowns`
+    and `constants` are as in `derive.solve`. A file is replaced only if it is as generated, or with `force`.
+    Raises ValueError for a malformed request, and NotImplementedError if the target has no such code.
     """
     path = None if output is None else Path(output)
-    xs, keys = ((names,) if isinstance(names, str) else tuple(names) for names in (x, by))
-    file_name = path.name if path else None
-    sql_options = table, schema, xs, y, keys, dialect, weight
-    features = weights, ridge, forget, stderr
+
+    def listed(names: str | Sequence[object]) -> tuple[str, ...]:
+        return (names,) if isinstance(names, str) else tuple(map(str, names))
+
     request = Request(
-        target, form, predictors, degree, intercept, name, dtype, *sql_options, *features, file_name
+        *(target, form, predictors, degree, intercept, name, dtype),
+        *(table, schema, listed(x), y, listed(by), dialect, weight),
+        *(weights, ridge, forget, stderr),
+        *(model, listed(unknowns or ()), listed(constants or ())),
+        output=path.name if path else None,
     )
     if path and (language := SUFFIXES.get(path.suffix.lower(), LANGUAGES[target])) != LANGUAGES[target]:
         raise ValueError(
@@ -72,6 +79,8 @@ def code(
 
 def render(request: Request) -> str:
     """The text, not yet verified."""
+    if request.own_model and LANGUAGES[request.target] == "python":
+        return python_model.render(request, request.own_model)
     return RENDERERS.get(LANGUAGES[request.target], scalar.render)(request)
 
 

@@ -6,6 +6,7 @@ import textwrap
 from derive.codegen.arrays import WIDTH
 from derive.codegen.request import ELIMINATING, SCALAR, Request
 from derive.forms import Form, all_forms, find_form
+from derive.program.columns import Columns
 from derive.program.formulas import is_in_raw_sums
 from derive.program.model import LINE, Model
 from derive.theorems import about
@@ -15,13 +16,15 @@ REALS = (
     "That is not the same as correctly rounded: the arithmetic rounds as usual."
 )
 BOUND_CLAIM = "|params[j] - exact[j]| <= bound[j]"
+AS_COMPUTED = (
+    "The platform rounds the columns as it computes them, and every guarantee is for the columns as "
+    "computed. `derive verify` proves the solver that they are given to."
+)
 SHIFTED = (
     "Predictions made from the intercept lose digits when x is far from zero, as timestamps are. The fit "
     "itself does not, because it measures the rows from an origin inside the data."
 )
-ILL_CONDITIONED = (
-    "It loses as many digits as the condition number has, and twice that if the residual is large."
-)
+ILL_CONDITIONED = "It loses as many digits as the condition number has, and twice that with large residuals."
 NEARLY_COLLINEAR = (
     "Elimination squares the condition number of the centred columns, so nearly collinear ones, and high "
     "powers, lose twice the digits that QR would."
@@ -94,6 +97,17 @@ def header(request: Request, model: Model, mark: str, *notes: str) -> str:
         *notes,
     ]
     return comment(request, mark, paragraphs)
+
+
+def model_header(request: Request, own: Columns, mark: str, *notes: str) -> str:
+    """Formulas hold names, numbers and operators only, so they are safe in a comment."""
+    rows, unknowns = own.regression.rows, own.regression.unknowns
+    parts = [f"  response: {rows.response}", *[f"  weight: {rows.weight}"] * own.is_weighted]
+    parts += (f"  column of {name}: {column}" for name, column in zip(unknowns, rows.columns, strict=True))
+    summary = f"Least squares for {', '.join(unknowns)}, in this order." + " It has a penalty." * bool(
+        own.regression.penalties
+    )
+    return comment(request, mark, ["\n".join([summary, *parts]), AS_COMPUTED, *notes])
 
 
 def comment(request: Request, mark: str, paragraphs: list[str]) -> str:

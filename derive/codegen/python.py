@@ -1,10 +1,10 @@
 """A solver as one torch or NumPy module: a form's functions, behind a `fit` that lays out the data."""
 
 from derive.codegen import python_features
-from derive.codegen.python_guards import guards
 from derive.codegen.arrays import LIBRARIES, TORCH, Library, define
 from derive.codegen.catalogue import choose, header
 from derive.codegen.modules import AS_MATRIX, PARAMS, functions
+from derive.codegen.python_guards import guards
 from derive.codegen.request import Request
 from derive.forms import Form, find_form
 from derive.program.model import LINE, Model
@@ -43,8 +43,10 @@ GUARDS = {
     "centred = ": [
         "centred = centred - centred.mean({axis}=-2, {keep}=True)  # what rounding the centre left"
     ],
-    "Q, R = {module}.linalg.qr(centred)": ["R = unless_dependent(R, centre * x.shape[-2] ** 0.5)"],
-    "Q, R = {module}.linalg.qr(design)": ["R = unless_dependent(R, 0 * R[..., :1, :])"],
+    "Q, R = {module}.linalg.qr(centred)": [
+        "R = unless_dependent(R, centre * x.shape[-2] ** 0.5, x.shape[-2])"
+    ],
+    "Q, R = {module}.linalg.qr(design)": ["R = unless_dependent(R, 0 * R[..., :1, :], design.shape[-2])"],
 }
 
 

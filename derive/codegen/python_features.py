@@ -10,7 +10,7 @@ def functions(intercept: bool, features: Features, library: Library) -> list[str
     """`by_qr` and what it calls. With `features.ridge` it takes any penalty, as further rows."""
     solving = [
         "Q, R = {module}.linalg.qr(x)",
-        "R = unless_dependent(R, offsets)",
+        "R = unless_dependent(R, offsets, x.shape[-2])",
         "return " + library.triangular_solve.format(matrix="R", right="Q.mT @ y", upper=True) + ", R",
     ]
     inputs = ("x", "y", *["weights"] * features.weights, *["penalty", "target"] * features.ridge)
@@ -41,8 +41,9 @@ def _statements(intercept: bool, features: Features) -> Iterator[str]:
     if features.weights:
         yield "x, y = {module}.sqrt(weights) * x, {module}.sqrt(weights) * y"
     if features.ridge:
-        yield "x = {concatenate}([x, penalty + 0 * x[..., :1, :]], {axis}=-2)  # in each member of a batch"
-        yield "y = {concatenate}([y, target + 0 * y[..., :1, :]], {axis}=-2)"
+        yield "# Each member of a batch gets the rows of the penalty."
+        yield "x = {concatenate}([x, penalty + {module}.zeros_like(x[..., :1, :])], {axis}=-2)"
+        yield "y = {concatenate}([y, target + {module}.zeros_like(y[..., :1, :])], {axis}=-2)"
     offsets = "centre * total**0.5" if intercept else "0 * x[..., :1, :]"
     yield f"slopes, {'R' if features.stderr else '_'} = solve(x, y, {offsets})"
     solution = "{concatenate}([mean_y - centre @ slopes, slopes], {axis}=-2)" if intercept else "slopes"

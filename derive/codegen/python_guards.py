@@ -12,7 +12,7 @@ def floats(values: np.ndarray) -> np.ndarray:
     """In float64. A date or a duration would turn into a count of whatever unit it is stored in."""
     values = np.asarray(values)
     if values.dtype.kind in "mM":
-        raise TypeError("dates and durations have no unit here; divide by one, such as np.timedelta64(1, 's')")
+        raise TypeError("dates and durations have no unit here; divide by one, like np.timedelta64(1, 's')")
     return np.asarray(values, dtype=np.float64)
 ''',
     "torch": '''\
@@ -31,14 +31,16 @@ def unless_constant(s_xx: {array}, x: {array}, mean_x: {array}) -> {array}:
     return {module}.where(varies, s_xx, {module}.nan)
 '''
 UNLESS_DEPENDENT = '''\
-def unless_dependent(R: {array}, offsets: {array}) -> {array}:
+def unless_dependent(R: {array}, offsets: {array}, rows: int) -> {array}:
     """NaN where the earlier columns leave no more of some column than rounding error.
 
     R is from the QR of the columns, and `offsets` are the lengths of what centring took from them.
     """
     is_regular = (R.diagonal(0, -2, -1) != 0).all({axis}=-1)[..., None, None]
     inverse = {module}.linalg.inv({module}.where(is_regular, R, {module}.nan))
-    noise = {module}.finfo(R.dtype).eps * (16 * abs(R).sum({axis}=-2, {keep}=True) + 2 * abs(offsets))
+    eps = {module}.finfo(R.dtype).eps
+    growth = min(16 + rows / 16, 2 / eps**0.5)  # of the error of QR, which is worst where values repeat
+    noise = eps * (growth * abs(R).sum({axis}=-2, {keep}=True) + 2 * abs(offsets))
     return {module}.where((noise @ abs(inverse) < 1).all({axis}=-1, {keep}=True), R, {module}.nan)
 '''
 

@@ -4,10 +4,14 @@ import argparse
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import NoReturn
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
 
 from derive.program.model import MAX_BOUNDED_DEGREE, MAX_DEGREE, MAX_PREDICTORS, Features, Model
+
+if TYPE_CHECKING:
+    from derive.program.columns import Columns
 
 SCALAR = ("c", "rust", "js")  # the targets that spell a program
 TARGETS = ("torch", "numpy", *SCALAR, "sql")
@@ -22,6 +26,12 @@ TAKEN_BY = {
     "ridge": ("torch", "numpy", *SCALAR),
     **dict.fromkeys(("table", "schema", "x", "y", "by", "dialect", "weight"), ("sql",)),
 }
+SAID_BY_A_MODEL = ("form", "predictors", "degree", "intercept", "x", "y", "weight", "weights", "ridge")
+SPELLED = {
+    "formula": "model",
+    "unknowns": "for",
+    "constants": "const",
+}  # options that are not named as the field
 # With elimination, these line forms take more columns.
 ELIMINATING = {**dict.fromkeys(SCALAR, "welford"), "sql": "covariance"}
 # Whatever kind of comment holds it, and however it is indented, the line is a claim.
@@ -52,6 +62,9 @@ class Request:
     ridge: bool = False
     forget: bool = False
     stderr: bool = False
+    formula: str | None = None
+    unknowns: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()
     output: str | None = None
 
     def __post_init__(self) -> None:
@@ -62,9 +75,17 @@ class Request:
         for option in self._changed():
             if self.target not in (targets := TAKEN_BY.get(option, TARGETS)):
                 raise ValueError(f"--{option} applies to --target {', '.join(targets)} only")
+        self._check_formula()
         self._check_features()
         self._check_sizes()
         self._check_names()
+
+    def _check_formula(self) -> None:
+        if (self.formula is None) != (not self.unknowns) or (self.constants and self.formula is None):
+            raise ValueError("--model and --for go together, as in --model 'y = a + b*log(x)' --for a,b")
+        if self.formula is not None and (stray := [o for o in self._changed() if o in SAID_BY_A_MODEL]):
+            option = {"form": "FORM", "intercept": "--no-intercept"}.get(stray[0], f"--{stray[0]}")
+            raise ValueError(f"{option} does not go with --model, which states its own columns and weights")
 
     def _check_features(self) -> None:
         for option, value in self.features._asdict().items():
@@ -96,7 +117,7 @@ class Request:
             raise NotImplementedError(
                 f"a named form in float32 is limited to degree {MAX_FLOAT32_DEGREE}; name none"
             )
-        if predictors > MAX_PREDICTORS and self.target in ELIMINATING:
+        if predictors > MAX_PREDICTORS + (not self.intercept) and self.target in ELIMINATING:
             raise NotImplementedError(
                 f"{self.target} is limited to {MAX_PREDICTORS} predictors; torch and NumPy take any number"
             )
@@ -118,6 +139,35 @@ class Request:
     def model(self) -> Model:
         is_open = self.target not in ELIMINATING and self.degree == 1
         return Model(len(self.x) or self.predictors or (None if is_open else 1), self.degree, self.intercept)
+
+    @cached_property
+    def own_model(self) -> "Columns | None":
+        """What --model states. The first use proves that its columns are that model."""
+        if self.formula is None:
+            return None
+        from derive.models.regression import regression  # these load SymPy, which --help does without
+        from derive.program.columns import Columns
+
+        found = regression(self.formula, self.unknowns, self.constants)
+        if not found.data:
+            raise NotImplementedError("the model has no data, so there are no rows for a solver to take")
+        if found.penalties and (self.stderr or self.target == "sql"):
+            what = "has no standard errors" if self.stderr else "is not written in SQL"
+            raise NotImplementedError(f"a model with a penalty {what}; leave the penalty out")
+        names = [fold(name, self.dialect) for name in (*found.data, *found.constants)]
+        if self.target == "sql" and len(set(names)) < len(names):
+            raise ValueError(f"two names of the model are the same column to {self.dialect}; rename one")
+        return Columns(found)
+
+    @property
+    def plain(self) -> "Request":
+        """The solver to which a model's columns are given."""
+        if not (own := self.own_model):
+            return self
+        unstated = replace(self, formula=None, unknowns=(), constants=())
+        return replace(
+            unstated, predictors=own.model.predictors, intercept=own.model.intercept, weights=own.is_weighted
+        )
 
     @property
     def features(self) -> Features:
@@ -142,8 +192,8 @@ class Request:
         """The names in a query's result: the keys, and then ours, which give way to them."""
         labels = range(1, self.degree + 1) if self.degree > 1 else self.x_columns
         slopes = [f"coef_{label}" for label in labels] if self.model.terms > 1 else ["slope"]
-        names = list(self.by)
-        params = [*["intercept"] * self.intercept, *slopes]
+        names, own = list(self.by), self.own_model
+        params = list(own.regression.unknowns) if own else [*["intercept"] * self.intercept, *slopes]
         for name in ["n", *params, *["r2", *(f"stderr_{name}" for name in params)] * self.stderr]:
             names.append(unlike(name, names, self.dialect))
         return names
@@ -171,7 +221,7 @@ class Request:
                 yield f"--{option}"
             elif option != "form":
                 for word in map(str, value if isinstance(value, tuple) else [value]):
-                    yield f"--{option}{'=' if word.startswith('-') else ' '}{_quote(word)}"
+                    yield f"--{SPELLED.get(option, option)}{'=' if word.startswith('-') else ' '}{_quote(word)}"
 
 
 def fold(name: str, dialect: str) -> str:
@@ -198,7 +248,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--predictors",
         type=int,
         metavar="P",
-        help=f"1 (the default) to {MAX_PREDICTORS}; any in torch, NumPy",
+        help=f"from 1 (the default) to {MAX_PREDICTORS}",
     )
     add("--degree", type=int, metavar="D", help="fit a polynomial in one predictor")
     add("--no-intercept", dest="intercept", action="store_false", help="fit through the origin")
@@ -206,6 +256,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--ridge", action="store_true", help="take a ridge penalty (not in SQL)")
     add("--stderr", action="store_true", help="also give standard errors, or their squares")
     add("-o", "--output", metavar="FILE", help="write here instead of to standard output")
+    add = parser.add_argument_group("your own model, as in `derive solve`").add_argument
+    add(
+        "--model", dest="formula", metavar="MODEL", help="an equation, or a sum of squares with any penalties"
+    )
+    add("--for", dest="unknowns", action="append", metavar="NAMES", help="the unknowns, at most 13")
+    add("--const", dest="constants", action="append", metavar="NAMES", help="the known single numbers")
     add = parser.add_argument_group("C, Rust and JavaScript").add_argument
     add("--forget", action="store_true", help="offer a forgetting factor")
     add("--name", help="in C, the prefix of every name (default: fit)")
@@ -233,7 +289,7 @@ def claimed(source: str) -> Request | None:
     add_options(parser)
     try:
         options = vars(parser.parse_args(_split(header[1])))
-        options |= {option: tuple(options.get(option, ())) for option in ("x", "by")}
+        options |= {option: tuple(options.get(option, ())) for option in ("x", "by", "unknowns", "constants")}
         return Request(**options)
     except ValueError as error:
         raise ValueError(f"the `Generated by` line is not a valid command: {error}") from None

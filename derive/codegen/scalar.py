@@ -1,8 +1,8 @@
 """A solver in C, Rust or JavaScript: a program, as the target spells it, under a header."""
 
-from derive.codegen.catalogue import BOUND_CLAIM, choose, comment, header
+from derive.codegen.catalogue import BOUND_CLAIM, choose, comment, header, model_header
 from derive.codegen.request import Request
-from derive.program import bounded, textbook
+from derive.program import bounded, columns, textbook
 from derive.program.nodes import Program
 from derive.targets import TARGETS
 
@@ -20,9 +20,15 @@ NEEDS = {
     "rust": "It is a Rust module that needs no std, no allocation and no unsafe code.",
     "js": "It is an ES module that imports nothing.",
 }
+MATH_NEEDS = {
+    "c": " But a model with a function such as log includes <math.h>, and may need -lm.",
+    "rust": " But a model with a function such as log needs std.",
+}
 
 
 def program(request: Request) -> Program:
+    if own := request.own_model:
+        return columns.program(own, request.plain.features, request.dtype, request.target == "c")
     if request.form is None:
         return bounded.program(request.model, request.features, request.dtype, request.target == "c")
     return textbook.program(choose(request), request.model, request.dtype)
@@ -38,6 +44,9 @@ def render(request: Request) -> str:
     if request.form:
         return f"{header(request, request.model, '//', needs)}\n{code}"
     summary, *promises = BOUNDED
+    if own := request.own_model:
+        needs += MATH_NEEDS.get(request.target, "")
+        return f"{model_header(request, own, '//', summary, *promises, needs)}\n{code}"
     paragraphs = [
         f"Least squares for {request.model}, and a bound on each error. {summary}",
         *promises,

@@ -3,20 +3,35 @@
 from collections.abc import Iterator
 
 from derive.algebra import scalar, symbols
-from derive.codegen.catalogue import choose, header
+from derive.codegen.catalogue import choose, header, model_header
 from derive.codegen.infix import infix, step
 from derive.codegen.request import Request, unlike
 from derive.codegen.sql_stages import Elimination, Stage, guarded, in_powers_of_x, pairs
 from derive.forms import Form
 from derive.forms.steps import ELIMINATE
+from derive.program.columns import Columns, tree
 from derive.program.formulas import SUMS, from_sums, minuend
 from derive.program.model import MAX_DEGREE, MAX_PREDICTORS
+from derive.targets.spelling import FormulaSpeller
 
 ENGINES = {"duckdb": "DuckDB", "postgres": "PostgreSQL 12 or later", "sqlite": "SQLite 3.35 or later"}
 RESULT = (
     "For {engine}. It returns a row for each group: its keys, the number n of complete rows, and the "
     "parameters. These are NULL where the condition fails, or holds only by rounding error. `derive code` "
     f"writes SQL for up to {MAX_PREDICTORS} predictors or degree {MAX_DEGREE}."
+)
+OUTSIDE = "Constants are read as columns too. A row where a formula has no value, as log(0), is incomplete."
+# Most engines end the query where a function has no value.
+FORMULAS = FormulaSpeller(
+    {
+        "/": "{} / NULLIF({}, 0)",
+        "log": "LN(CASE WHEN {0} > 0 THEN {0} END)",
+        "sqrt": "SQRT(CASE WHEN {0} >= 0 THEN {0} END)",
+        "exp": "CASE WHEN {0} < -700 THEN 0 WHEN {0} < 700 THEN EXP({0}) END",
+        "pow": "CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = ROUND({1})) "
+        "THEN POWER({0}, {1}) END",
+    },
+    "{name}({})",
 )
 NOTHING = "CAST(NULL AS DOUBLE PRECISION)"
 
@@ -27,11 +42,16 @@ def quote(name: str) -> str:
 
 def render(request: Request, statistics: bool = True) -> str:
     """Without `statistics`, the steps that only --stderr needs are left out."""
-    query = _Query(request, request.stderr and statistics)
-    form, keys = choose(request), query.keys
+    query = _Query(request.plain, request.stderr and statistics, request.own_model)
+    form, keys, model = choose(request.plain), query.keys, request.own_model
     stages, results = (
-        query.by_elimination() if request.is_shifted or form.takes != "line" else query.by_formula(form)
+        query.by_elimination() if request.plain.is_shifted or form.takes != "line" else query.by_formula(form)
     )
+
+    if model:
+        count = len(model.places)
+        errors = [results[count], *(results[count + 1 + j] for j in model.places)] if query.statistics else []
+        results = [*(results[j] for j in model.places), *errors]
 
     def own(name: str) -> str:
         return unlike(name, [request.table], request.dialect)
@@ -47,13 +67,18 @@ def render(request: Request, statistics: bool = True) -> str:
         is_grouped = (is_grouped or stage.is_grouping) and not stage.joins
         # An engine that inlined these steps would copy each one into the next, exponentially often.
         materialized = (
-            "MATERIALIZED " if is_grouped and (query.has_two_passes or request.model.terms > 1) else ""
+            "MATERIALIZED " if is_grouped and (query.has_two_passes or query.model.terms > 1) else ""
         )
         parts.append(f"-- {stage.comment}\n{(source := own(stage.name))} AS {materialized}(\n{select}\n)")
     outputs = zip([*keys, "n", *results], request.result_columns, strict=False)
     items = [code if code == name else f"{code} AS {quote(name)}" for code, name in outputs]
     order = f"\nORDER BY {', '.join(f'{source}.{key}' for key in keys)}" if keys else ""
-    about = header(request, request.model, "--", RESULT.format(engine=ENGINES[request.dialect]))
+    note = RESULT.format(engine=ENGINES[request.dialect])
+    about = (
+        model_header(request, model, "--", note, OUTSIDE)
+        if model
+        else header(request, request.model, "--", note)
+    )
     chain = ",\n".join(parts)
     return f"{about}\nWITH\n{chain}\nSELECT\n{_listed(items, ' ' * 4)}\nFROM {source}{order};\n"
 
@@ -71,7 +96,8 @@ def _listed(items: list[str], indent: str) -> str:
 
 
 class _Query:
-    def __init__(self, request: Request, statistics: bool) -> None:
+    def __init__(self, request: Request, statistics: bool, own: Columns | None) -> None:
+        self.own = own
         self.request, self.model, self.statistics = request, request.model, statistics
         self.keys = tuple(f"key_{j + 1}" for j in range(len(request.by)))
         self.window = f"OVER (PARTITION BY {', '.join(self.keys)})" if self.keys else "OVER ()"
@@ -99,8 +125,17 @@ class _Query:
             comment += " Text that is no number counts as missing."
         columns = {key: f"source.{quote(name)}" for key, name in zip(keys, request.by, strict=True)}
         names = dict(zip([*self.xs, "y", *self.w], request.columns, strict=True))
-        columns |= {own: cast.format(f"source.{quote(name)}") for own, name in names.items()}
+        read = {f"input_{k + 1}": name for k, name in enumerate(self.own.row_inputs)} if self.own else names
+        columns |= {own: cast.format(f"source.{quote(name)}") for own, name in read.items()}
         yield Stage("numbers", comment, columns, ())
+        if self.own:
+            rows, inputs = self.own.regression.rows, {name: own for own, name in read.items()}
+            formulas = zip(names, [*self.own.terms(rows), rows.response, rows.weight], strict=False)
+            columns = {
+                name: f"CAST({FORMULAS.code(tree(formula, inputs))} AS DOUBLE PRECISION)"
+                for name, formula in formulas
+            }
+            yield Stage("model", "The columns of the model, its response and any weight.", columns, keys)
 
         present = " AND ".join("w <> 0" if name == "w" else f"{name} IS NOT NULL" for name in names)
         columns = {name: f"CASE WHEN {present} THEN {name} END" for name in names}

@@ -5,6 +5,7 @@ The file depends on nothing of ours, and is verified before it is written. Examp
   derive code --target numpy -o fit.py
   derive code --target c --predictors 3 --dtype float32 --name drift -o drift.h
   derive code --target rust --degree 3 --weights --stderr -o curve.rs
+  derive code --model 'y = a + b*log(x)' --for a,b --target js -o fit.mjs
   derive code --target sql --dialect postgres --table sales --x day --y revenue --by shop
 """
 
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
 
     options = {name: value for name, value in vars(args).items() if name not in ("command", "run")}
     try:
-        source = code(**options)
+        source = code(model=options.pop("formula", None), **options)
     except NotVerified as error:
         print(f"derive code: {error}", file=sys.stderr)
         return FAILED

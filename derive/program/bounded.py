@@ -16,10 +16,15 @@ RUN_ROWS = 4096
 
 @cache
 def program(model: Model, features: Features, dtype: str, may_fuse: bool) -> Program:
+    return written(model, features, dtype, may_fuse).code.finish()
+
+
+def written(model: Model, features: Features, dtype: str, may_fuse: bool) -> Frame:
+    """The program while more can still be added to it."""
     frame = Frame(model, features, dtype, may_fuse)
     Updating(frame)
     Solving(frame)
-    return frame.code.finish()
+    return frame
 
 
 class Updating:

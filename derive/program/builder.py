@@ -99,6 +99,13 @@ def binary(sign: str, left: Any, right: Any) -> Value:
     return Value(Node(sign, a, b), kind if sign in "+-*/%" else BOOL)
 
 
+def structs_in(function: Function) -> Iterator[Struct]:
+    """Those that it takes or returns. Every struct of a solver is passed to some function."""
+    for kind in (function.result, *(parameter.type for parameter in function.parameters)):
+        if isinstance(kind, Struct):
+            yield kind
+
+
 def array(element: Type, *lengths: Value | None) -> Type:
     for length in reversed(lengths):
         element = ArrayOf(element, None if length is None else length.node)
@@ -136,6 +143,8 @@ class Code:
         used = program.used_by(*program.entries) | {"PREDICTORS", "TERMS", "PARAMS"}
         program.constants = {name: item for name, item in program.constants.items() if name in used}
         program.functions = {name: item for name, item in program.functions.items() if name in used}
+        types = {struct.name for function in program.functions.values() for struct in structs_in(function)}
+        program.structs = {name: item for name, item in program.structs.items() if name in types}
         return program
 
     @contextmanager

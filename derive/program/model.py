@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-MAX_PREDICTORS = 12  # where the size is fixed
+MAX_PREDICTORS = 12  # where the size is fixed; one more without an intercept
 MAX_DEGREE = 8
 MAX_BOUNDED_DEGREE = 10
 
@@ -45,7 +45,9 @@ class Model(NamedTuple):
         """The models within the limits that have these numbers of predictors and parameters."""
         for intercept in (True, False):
             model = cls(predictors, params - intercept if predictors == 1 else 1, intercept)
-            is_within = 1 <= predictors <= MAX_PREDICTORS and 1 <= model.degree <= MAX_DEGREE
+            is_within = (
+                1 <= predictors <= MAX_PREDICTORS + (not intercept) and 1 <= model.degree <= MAX_DEGREE
+            )
             if is_within and model.params == params:
                 yield model
 

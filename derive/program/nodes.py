@@ -6,6 +6,7 @@ Expressions, by `op` and `args`:
     + - * / % < <= > >= == != && || (left, right) | neg, not, abs (value) | fma (a, b, c)
     cast (value, type) | call (id, *arguments) | record (type or None, ((id, value), ...)) | zero (type)
     fill (length, value) | length (array)
+    math (function, *arguments) | decimal (Fraction), a real that no language may take for a whole number
 
 Statements, where a body is a tuple of them:
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from derive.codegen.request import claimed
@@ -14,6 +15,7 @@ from derive.reader.verdict import Verdict
 MAX_BYTES = 200_000
 MAX_STEPS = 200_000
 SECONDS = 30  # of processor time; a generated file needs a few at most
+COLUMNS_MATCHED = "the columns are proved to be the model, and their code is matched with what was generated"
 LANGUAGES = {"torch": "python", "numpy": "python", "c": "c", "rust": "rust", "js": "js", "sql": "sql"}
 SUFFIXES = {".py": "python", ".c": "c", ".h": "c", ".rs": "rust", ".js": "js", ".mjs": "js", ".sql": "sql"}
 
@@ -42,7 +44,7 @@ def verify(path: str | os.PathLike[str]) -> Verdict:
 
 def verify_text(source: str, language: str) -> Verdict:
     claim = claimed(source)
-    what = f"least squares for {claim.model}" if claim else "least squares"
+    what = f"least squares for {claim.formula or claim.model}" if claim else "least squares"
     if language == "python":  # each front end is imported when needed, since the parsers are slow to load
         from derive.reader.solvers.python_solver import prove
     else:
@@ -51,7 +53,11 @@ def verify_text(source: str, language: str) -> Verdict:
         if claim and LANGUAGES[claim.target] != language:
             raise Broken(f"the header says {claim.target}, but the file's name says {language}")
         with Run(time.process_time() + SECONDS, steps_left=MAX_STEPS):
-            return prove(source, language, claim)
+            verdict = prove(source, language, claim)
+        if verdict and claim and claim.formula:
+            remark = "; ".join(filter(None, (COLUMNS_MATCHED, verdict.reason)))
+            return replace(verdict, claim=f"{what}, as {verdict.claim}", reason=remark)
+        return verdict
     except Stop as stop:
         if stop.line and not stop.construct:
             stop.construct = source.split("\n")[stop.line - 1].strip()[:80]

@@ -1,4 +1,4 @@
-"""C99 that is also C++, with no #include and no allocation."""
+"""C99 that is also C++, with no allocation. Only a model that calls for it includes <math.h>."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,12 @@ from derive.program.nodes import (
     walk,
 )
 from derive.targets.parsing import Parser
-from derive.targets.spelling import ATOM, PREFIX, WIDTH, Speller, decimal, indented, wrapped, zero_of
+from derive.targets.spelling import ATOM, MATH, PREFIX, WIDTH, Speller, decimal, indented, wrapped, zero_of
 
 REALS = {"float64": "double", "float32": "float"}
 WHOLE_TYPES = {INT: "int", BOOL: "int", COUNT: "unsigned long long", SIZE: "unsigned long long"}
 FIXED = {
+    "math": "#include <math.h>",
     "strict arithmetic": """\
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__)
 #error "This solver needs arithmetic in the order written. Remove -ffast-math, -Ofast and the like."
@@ -89,6 +90,9 @@ class CSpeller(Speller):
     def parts(self) -> Iterator[list[str]]:
         program, guard = self.program, f"{self.prefix.upper()}_H"
         yield [f"#ifndef {guard}", f"#define {guard}"] * self.is_header
+        yield [FIXED["math"]] * any(
+            node.op == "math" for f in program.functions.values() for node in walk(f.body)
+        )
         is_bounded = "two_sum" in program.functions
         yield [FIXED["strict arithmetic"]] * is_bounded
         *sizes, last = (c for c in program.constants.values() if c.type == INT)
@@ -117,6 +121,10 @@ class CSpeller(Speller):
         for function in (*self.helpers(), init, *map(program.functions.__getitem__, program.entries)):
             yield self.function(function)
         yield ["#endif"] * self.is_header
+
+    @staticmethod
+    def math_functions(dtype: str) -> dict[str, str]:
+        return {name: name.replace("abs", "fabs") + "f" * (dtype == "float32") for name in MATH}
 
     def _constant(self, constant: Constant, end: str) -> str:
         return f"{self.name(constant.name)} = {self.code(constant.value)}{end}{_beside(constant.comment)}"
@@ -157,6 +165,8 @@ class CSpeller(Speller):
             case "real", (value,):
                 is_small = value.denominator == 1 and abs(value) < 2**15
                 return ATOM, str(value) if is_small else decimal(value) + self.filled("$f")
+            case "decimal", (value,):
+                return PREFIX if value < 0 else ATOM, decimal(value) + self.filled("$f")
             case "field", (record, name) if self.is_reference(record):
                 return ATOM, f"{self.code(record)}->{name}"
             case "cast", (value, kind):
@@ -382,7 +392,8 @@ class CParser(Parser):
             return Node("fma", *self.listed(self.expression, ")"))
         if "abs" in self.program.fixed_parts and self.accept(f"{self.prefix}_abs("):
             return Node("abs", *self.listed(self.expression, ")"))
-        return super().atom()
+        functions = CSpeller.math_functions(self.program.dtype) if "math" in self.program.fixed_parts else {}
+        return self.math(functions) or super().atom()
 
     def argument(self) -> Node:
         return self.prefixed() if self.accept("&") else super().argument()

@@ -23,7 +23,7 @@ from derive.program.nodes import (
 )
 from derive.program.rules import TALLY
 from derive.targets.parsing import Parser
-from derive.targets.spelling import ATOM, WIDTH, Speller, indented, wrapped, zero_of
+from derive.targets.spelling import ATOM, MATH, WIDTH, Speller, indented, wrapped, zero_of
 
 PLAIN_OBJECTS = (PAIR, BALL, TALLY)  # they are never changed, so it does no harm that they are shared
 FIXED = {
@@ -84,6 +84,10 @@ class JavaScriptSpeller(Speller):
         yield from (self.function(function) for function in helpers if function.name != "exact")
         yield from (self._class(program.structs[name]) for name in ("Model", "State"))
 
+    @staticmethod
+    def math_functions(dtype: str) -> dict[str, str]:
+        return {name: f"Math.{name}" for name in MATH}
+
     def _class(self, struct: Struct) -> list[str]:
         members = []
         for name, kind, comment, _ in struct.members:
@@ -122,11 +126,11 @@ class JavaScriptSpeller(Speller):
                 start.append(f"const {name} = y.length;")
             else:
                 listed.append(parameter)
-        tags = [f"@param {{{self.type(kind, access)}}} {name}" for name, kind, access in listed]
+        tags = [f"@param {{{self.type(kind, access)}}} {self.name(name)}" for name, kind, access in listed]
         tags += [f"@returns {{{self.type(function.result)}}}"] if function.result else []
         if not is_method:
             tags = wrapped(" ".join(tags), "")
-        names = ", ".join(parameter.name for parameter in listed)
+        names = ", ".join(self.name(parameter.name) for parameter in listed)
         head = f"{'function ' * (not is_method)}{self.name(function.name)}({names}) {{"
         return [*_documented(function.comment, tags), head, *indented(start), *self.body(function.body), "}"]
 
@@ -163,7 +167,7 @@ class JavaScriptSpeller(Speller):
         return super().statement(node)
 
     def _shape(self, name: str) -> Iterator[str]:
-        yield name
+        yield self.name(name)
         kind = self.parameters[name].type
         while isinstance(kind, ArrayOf):
             yield self.code(kind.length) if kind.length else "n"
@@ -271,7 +275,7 @@ class JavaScriptParser(Parser):
             return Node("zero", struct)
         if self.accept("{"):
             return Node("record", None, self.listed(self._given_member, "}"))
-        return super().atom()
+        return self.math(JavaScriptSpeller.math_functions(self.program.dtype)) or super().atom()
 
     def _given_member(self) -> tuple[str, Node]:
         name = self.peek()

@@ -212,6 +212,10 @@ class Parser:
             Node("call", name, *self.listed(self.argument, ")")) if self.accept("(") else Node("name", name)
         )
 
+    def math(self, functions: dict[str, str]) -> Node | None:
+        name = next((name for name, spelled in functions.items() if self.accept(f"{spelled} (")), None)
+        return Node("math", name, *self.listed(self.expression, ")")) if name else None
+
     def real_suffix(self, suffix: str) -> None:
         if suffix:
             raise self.refusal("this suffix is not read")

@@ -24,6 +24,7 @@ from derive.program.nodes import (
 from derive.targets.parsing import Parser
 from derive.targets.spelling import (
     ATOM,
+    MATH,
     PRECEDENCE,
     WIDTH,
     Speller,
@@ -35,6 +36,7 @@ from derive.targets.spelling import (
 
 REALS = {"float64": "f64", "float32": "f32"}
 WHOLE_TYPES = {INT: "usize", COUNT: "u64", BOOL: "bool", SIZE: "usize"}
+OWN_MATH = {"log": "ln", "pow": "powf"}
 ERRORS = {"DEGENERATE": "Degenerate", "NOT_FINITE": "NotFinite"}
 ATTRIBUTES = ("#[derive(Clone, Copy, Debug)]", "#[allow(dead_code)]", "#[inline]")
 DERIVED, MAY_BE_UNUSED, INLINE = ATTRIBUTES
@@ -102,6 +104,10 @@ class RustSpeller(Speller):
                 "}",
             ]
         yield [FIXED["Default"]]
+
+    @staticmethod
+    def math_functions(dtype: str) -> dict[str, str]:
+        return {name: f"{REALS[dtype]}::{OWN_MATH.get(name, name)}" for name in MATH}
 
     def _empty(self, struct: Struct, before: str = "", after: str = "") -> list[str]:
         members = (f"{member.name}: {self.code(zero_of(member.type))}," for member in struct.members)
@@ -352,7 +358,7 @@ class RustParser(Parser):
             struct = self.type()
             self.expect("{")
             return Node("record", struct, self.listed(self._given_member, "}"))
-        return super().atom()
+        return self.math(RustSpeller.math_functions(self.program.dtype)) or super().atom()
 
     def _given_member(self) -> tuple[str, Node]:
         name = self.peek()

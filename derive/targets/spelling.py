@@ -10,6 +10,7 @@ from derive.program.builder import BALL
 from derive.program.nodes import REAL, ArrayOf, Function, Node, Parameter, Program, Struct, Type
 
 WIDTH = 110
+MATH = ("log", "exp", "sin", "cos", "sqrt", "abs", "pow")
 LEVELS = [("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%")]
 PRECEDENCE = {sign: level for level, signs in enumerate(LEVELS) for sign in signs}
 PREFIX, ATOM = len(LEVELS), len(LEVELS) + 1
@@ -83,7 +84,7 @@ class Speller:
                 return ATOM, self.name(name)
             case "int", (value,):
                 return ATOM, str(value)
-            case "real", (value,):
+            case "real" | "decimal", (value,):
                 return PREFIX if value < 0 else ATOM, decimal(value)
             case "field", (record, name):
                 return ATOM, f"{self.code(record, ATOM)}.{self.name(name)}"
@@ -99,6 +100,8 @@ class Speller:
                     level,
                     f"{self.code(left, level)} {self.signs.get(sign, sign)} {self.code(right, level + 1)}",
                 )
+            case "math", (name, *arguments):
+                return ATOM, self.math(name, list(map(self.code, arguments)))
             case "call", (name, *arguments):
                 parameters = self.program.functions[name].parameters
                 passed = list(map(self.argument, arguments, parameters))
@@ -106,6 +109,13 @@ class Speller:
                     return ATOM, f"{self.code(arguments[0])}.{self.name(name)}({', '.join(passed[1:])})"
                 return ATOM, f"{self.name(name)}({', '.join(passed)})"
         return ATOM, self.spellings[node.op].format(*map(self.code, node.args))
+
+    def math(self, name: str, arguments: list[str]) -> str:
+        return f"{self.math_functions(self.program.dtype)[name]}({', '.join(arguments)})"
+
+    @staticmethod
+    def math_functions(dtype: str) -> dict[str, str]:
+        raise NotImplementedError
 
     def argument(self, node: Node, parameter: Parameter) -> str:
         return self.code(node)
@@ -148,6 +158,24 @@ class Speller:
         test = f"<= {self.code(last)}" if last else f"< {self.code(stop)}"
         advance = "++" if step.args == (1,) else f" += {self.code(step)}"
         return f"for ({head} {name} = {self.code(start)}; {name} {test}; {name}{advance})"
+
+
+class FormulaSpeller(Speller):
+    """Expressions alone, for Python and SQL. `usual` spells the functions that are not in `special`."""
+
+    def __init__(self, special: dict[str, str], usual: str) -> None:
+        super().__init__(Program())
+        self.spellings, self.usual = special, usual
+
+    def math(self, name: str, arguments: list[str]) -> str:
+        return self.spellings.get(name, self.usual).format(*arguments, name=name)
+
+    def expression(self, node: Node) -> tuple[int, str]:
+        if node.op == "/" and "/" in self.spellings:
+            return PRECEDENCE["/"], self.spellings["/"].format(
+                *(self.code(side, PREFIX) for side in node.args)
+            )
+        return super().expression(node)
 
 
 def before_stop(stop: Node) -> Node | None:

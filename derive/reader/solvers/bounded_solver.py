@@ -43,6 +43,7 @@ def prove(program: Program, target: str, claim: Request | None) -> Verdict:
         except Differs as stop:
             stops.append(stop)
             continue
+        request = request.plain
         prove_algebra(request.model, request.features, request.dtype)
         offers = "".join(f", --{name}" for name, is_on in request.features._asdict().items() if is_on)
         what = f"least squares for {request.model}{offers}, for all n, in {program.dtype}"

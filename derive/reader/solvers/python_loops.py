@@ -63,8 +63,8 @@ def replace_guards(scope: Scope, library: str) -> dict[str, str]:
 
 
 def _first_of(count: int, *arguments: Any) -> Array:
-    if len(arguments) != count or not all(isinstance(argument, Array) for argument in arguments):
-        raise Unsupported("a guard must be given arrays")
+    if len(arguments) != count or not all(isinstance(argument, Array | int) for argument in arguments):
+        raise Unsupported("a guard must be given numbers")
     return arguments[0]
 
 

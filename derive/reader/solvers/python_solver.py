@@ -27,7 +27,7 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
         raise Unsupported("the file must define fit(x, y)")
     guards = python_loops.replace_guards(scope, library)
     extra = (NAN_IF_DEPENDENT,) * bool(set(guards.values()) - {"floats"})
-    if claim and any(claim.features):
+    if claim and (any(claim.features) or claim.own_model):
         return replace(python_weighted.prove(source, claim), extra_conditions=extra)
     if claim and library == "numpy":
         check_conversion(scope.names["fit"], [label for label, guard in guards.items() if guard == "floats"])

@@ -1,4 +1,4 @@
-"""A torch or NumPy solver with weights, ridge or standard errors.
+"""A torch or NumPy solver with weights, ridge, standard errors or a user's own model.
 
 The text must be the one that its header makes. The statements that give the parameters are then read on
 symbols, and proved to solve the weighted, penalised normal equations.
@@ -8,11 +8,11 @@ import ast
 from typing import Any
 
 from derive.algebra import Expr, block, column, definite, equal, independent, matrix, nonnegative, total
-from derive.codegen import python, python_features
+from derive.codegen import python, python_features, python_model
 from derive.codegen.arrays import LIBRARIES
-from derive.program.model import Features
 from derive.codegen.request import Request
 from derive.forms.notation import X, y
+from derive.program.model import Features
 from derive.prover import entails
 from derive.reader.arrays import blocks
 from derive.reader.arrays.array import Array
@@ -26,8 +26,11 @@ MATCHED = "the parameters of by_qr are proved; the rest of the text is matched w
 
 
 def prove(source: str, claim: Request) -> Verdict:
-    require_as_generated(source, python.render(claim))
-    prove_parameters(claim.target, claim.intercept, claim.features)
+    own = claim.own_model
+    require_as_generated(source, python_model.render(claim, own) if own else python.render(claim))
+    features = python_model.features_of(claim, own) if own else claim.features
+    prove_parameters(claim.target, claim.plain.intercept, features)
+    claim = claim.plain
     offers = "".join(f", --{name}" for name, is_on in claim.features._asdict().items() if is_on)
     model = python.model_of(claim)
     what = f"least squares for {model}{offers}, for all n, by fit in {claim.target}"

@@ -36,9 +36,11 @@ class ScalarSolver(Protocol):
 def prove(source: str, language: str, claim: Request | None) -> Verdict:
     solver: ScalarSolver
     if language == "sql":  # its parser is slow to load
-        from derive.reader.solvers.sql_solver import SqlSolver, without_statistics
+        from derive.reader.solvers.sql_solver import SqlSolver, provable_part
 
-        solver = SqlSolver(without_statistics(source, claim) if claim and claim.stderr else source, claim)
+        if claim and (claim.stderr or claim.own_model):
+            source, claim = provable_part(source, claim), claim.plain
+        solver = SqlSolver(source, claim)
     else:
         try:
             program = TARGETS[language][1](source).parse()
@@ -46,7 +48,7 @@ def prove(source: str, language: str, claim: Request | None) -> Verdict:
             raise Unsupported(error.reason).at(error.line, "") from None
         # Released C has no form in its header and no bound either, so the header's words count too.
         claims_bound = BOUND_CLAIM in source or (
-            claim and claim.is_bounded and (language != "c" or any(claim.features))
+            claim and claim.is_bounded and (language != "c" or any(claim.features) or claim.formula)
         )
         if claims_bound or bounded_solver.has_bound(program):
             if claim and not claim.is_bounded:

@@ -276,13 +276,12 @@ class SqlSolver:
         )
 
 
-def without_statistics(source: str, claim: Request) -> str:
-    """R² and the standard errors are not proved, so their query must be the one that the header makes."""
+def provable_part(source: str, claim: Request) -> str:
+    """Statistics and a model's columns are not read, so a query with either must be the one that its header
+    makes. Returns that query without them."""
     if sql_text.parse(source, claim.dialect) != sql_text.parse(sql.render(claim), claim.dialect):
-        raise Stop(
-            "a query with --stderr is verified only as it was generated, apart from comments and layout"
-        )
-    return sql.render(claim, statistics=False)
+        raise Stop("this query is verified only as it was generated, apart from comments and layout")
+    return sql.render(claim.plain, statistics=False)
 
 
 def _aggregates(select: exp.Select) -> Iterator[exp.Expr]:

@@ -46,8 +46,8 @@ class Value(NamedTuple):
 
 
 class Passing(NamedTuple):
-    """A column that can be handed on, and has one use: a group's "least" weight or largest "size" can be tested,
-    and a "guess", which one blank row of each group holds, can be handed to the other rows."""
+    """A column that can be handed on, and has one use. A group's "least" weight or largest "size" can be
+    tested. A "guess", which one blank row of each group holds, can be handed to the other rows."""
 
     kind: str
     value: Value

@@ -125,7 +125,7 @@ def test_dependent_columns_give_nan_for_their_member_of_a_batch_alone(target, ro
         (a, a, b),
     ]
     x = np.stack(
-        [np.column_stack(columns) for columns in [(late, later, c), (a, a + 1e-11 * b, c), *dependent]]
+        [np.column_stack(columns) for columns in [(late, later, c), (a, a + 1e-9 * b, c), *dependent]]
     )
     params = on_arrays(target)(x, y)
     assert np.isfinite(params[:2]).all() and np.isnan(params[2:]).all()

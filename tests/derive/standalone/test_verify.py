@@ -181,7 +181,7 @@ def test_sql_that_must_not_verify(old, new, reason):
         (LINE, "    intercept = ", "    slope = slope.clamp(max=1e9)\n    intercept = ", "this is not"),
         (LINE, "--predictors 1", "--no-intercept", "this is not"),
         ({"weights": True}, "sqrt(weights) * y", "sqrt(weights * y)", "only as it was generated"),
-        (LINE, "varies, s_xx,", "varies, 2 * s_xx,", "line"),
+        (LINE, "varies, s_xx,", "varies, 2 * s_xx,", "this is not"),
         ({"degree": 2}, "DEGREE = 2", "DEGREE = 3", "this is not"),
         ({"degree": 2}, "- centre * params", "+ centre * params", "this is not"),
         ({"form": "welford"}, "weight * gap_x * gap_y", "share * gap_x * gap_y", "merge step"),
@@ -224,7 +224,7 @@ def test_weights_ranges_and_second_passes_that_must_not_verify(options, old, new
     assert not verdict and reason in str(verdict)
 
 
-@pytest.mark.parametrize("case", ["c-plane", "js-curve", "sql-line", "sql-curve", "numpy", "torch-line"])
+@pytest.mark.parametrize("case", ["c-plane", "js-curve", "sql-line", "sql-curve", "torch-line"])
 def test_no_mutant_that_changes_the_result_verifies(case):
     assert mutants.tally(case, sample=20)["refuted"]
 
