@@ -7,7 +7,7 @@ from typing import Any, Literal
 import flint
 
 from derive import algebra
-from derive.algebra import Fact, is_applied
+from derive.algebra import Dim, Expr, Fact, is_applied
 from derive.algebra.balls import Balls
 from derive.algebra.printing import text
 from derive.language.domain import depends_on_data, domain
@@ -88,7 +88,7 @@ def _has_a_value(terms: list[Expr], conditions: list[Fact], extra: list[Fact]) -
     inputs = algebra.variables(*terms)
     sized = [algebra.size(e.data) for e in algebra.every_part(*terms) if e.op == "size"]
     for evaluator in datasets(conditions, [*inputs, *sized]):
-        sizes = {(name,): count for name, count in evaluator.sizes.items()}
+        sizes: dict[Dim, int] = {(name,): count for name, count in evaluator.sizes.items()}
         with flint.ctx.workprec(200):
             balls = Balls({symbol: evaluator(symbol) for symbol in inputs}, sizes)
             if all(balls.holds(fact).all() for fact in domain(*terms)):
