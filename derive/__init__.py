@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from derive.models.solution import solve
     from derive.reader.check import check
     from derive.reader.verify import verify
+    from derive.solution import solve
     from derive.standalone import code
 
 __all__ = ["check", "code", "solve", "verify"]
@@ -15,7 +15,7 @@ __all__ = ["check", "code", "solve", "verify"]
 _HOMES = {
     "check": "derive.reader.check",
     "code": "derive.standalone",
-    "solve": "derive.models.solution",
+    "solve": "derive.solution",
     "verify": "derive.reader.verify",
 }
 

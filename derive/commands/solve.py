@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from derive.models.errors import Unsolvable
-    from derive.models.solution import solve
+    from derive.solution import solve
 
     try:
         found = solve(args.model, args.unknowns, args.const, matrices=args.matrix, definite=args.definite)

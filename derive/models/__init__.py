@@ -2,5 +2,5 @@
 
 `model` reads the text, `linearity` refuses what is not quadratic, and `skeleton` hides the parts that have no
 unknown. `derive.calculus` derives. `example` finds data or says why there is none, `proof` writes the
-certificate, and `solution` holds the result.
+certificate, and `derivation` joins these. `report` and `regression` present the result.
 """

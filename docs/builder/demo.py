@@ -1,12 +1,16 @@
-"""The whole chain on twenty prices: `python -m docs.builder.demo [FOLDER]`."""
+"""The whole chain on twenty prices, and on a model of your own: `python -m docs.builder.demo [FOLDER]`."""
 
+import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
+from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+import derive
 import numeric
 from derive import cli
 from docs.builder import BUILD
@@ -14,6 +18,8 @@ from numeric.examples import prices
 from numeric.generated import FORMS
 
 CURVES = {"line": 1, "quadratic": 2}
+WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
+TIDE = 2 * np.pi / 12.42  # radians an hour
 
 
 def fits(degree: int) -> dict[str, numeric.Fit]:
@@ -34,6 +40,29 @@ def comparison(found: dict[str, numeric.Fit]) -> Table:
     return table
 
 
+def own_model(folder: Path) -> np.ndarray:
+    """From an equation to its derivation, to a solver that is written and then run, and to a plot."""
+    solution = derive.solve(WAVE, "a,b,c", constants="w")
+    print(f"\nA model of your own: derive solve '{WAVE}' --for a,b,c --const w\n\n{solution}")
+    solution.code("numpy", output=(solver := folder / "wave.py"), force=True)
+    random = np.random.default_rng(0)
+    hours = np.sort(random.uniform(0, 36, 40))
+    heights = 2 + 1.2 * np.sin(TIDE * hours) - 0.5 * np.cos(TIDE * hours) + random.normal(0, 0.15, 40)
+    a, b, c = params = runpy.run_path(str(solver))["fit"](hours, heights, TIDE)
+    print(f"\nWrote {solver}. On a simulated tide with a = 2, b = 1.2 and c = -0.5, it gives")
+    print(f"a = {a:.3f}, b = {b:.3f} and c = {c:.3f}.")
+
+    figure = Figure(figsize=(7, 3.5), layout="constrained")
+    axes, smooth = figure.subplots(), np.linspace(0, 36, 300)
+    axes.scatter(hours, heights, 18, label="simulated readings")
+    axes.plot(smooth, a + b * np.sin(TIDE * smooth) + c * np.cos(TIDE * smooth), "C1", label="fit")
+    axes.set(xlabel="t, hours", ylabel="y, metres", title=WAVE)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    figure.savefig(path := folder / "wave.png", dpi=150)
+    print(f"\nSaved {path}")
+    return params
+
+
 def main(folder: Path = BUILD) -> int:
     if status := cli.main(["prove"]):
         return status
@@ -46,6 +75,7 @@ def main(folder: Path = BUILD) -> int:
         found["default"].plot(*prices()).savefig(path := folder / f"{curve}.png", dpi=150)
         print(f"\nSaved {path}")
     print("\nThe default is the exact solution, rounded once. Each form's error is measured from it.")
+    own_model(folder)
     return 0
 
 

@@ -28,8 +28,13 @@ def test_it_proves_fits_and_draws(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "proved, for all sizes" in printed
     assert printed.count("0.7734") == len(all_forms()) + 1
-    for curve in ("line", "quadratic"):
+    for curve in ("line", "quadratic", "wave"):
         assert imread(tmp_path / f"{curve}.png").std() > 0
+
+
+def test_the_solver_of_its_own_model_finds_the_simulated_tide(tmp_path, capsys):
+    np.testing.assert_allclose(demo.own_model(tmp_path), [2, 1.2, -0.5], atol=0.1)
+    assert "unique minimum" in capsys.readouterr().out
 
 
 def test_it_stops_at_a_failed_proof(tmp_path, monkeypatch):

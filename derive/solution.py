@@ -79,6 +79,15 @@ class Solution:
         """The model's columns, response, weights and penalties, if it is one sum of squares."""
         return as_regression(self._found)
 
+    def code(self, target: str, **options: Any) -> str:
+        """The verified source of a solver for this model, with the options of `derive.code`."""
+        from derive.standalone import code  # its reader and targets would slow every solve
+
+        model = self.regression
+        return code(
+            target=target, model=model.text, unknowns=model.unknowns, constants=model.constants, **options
+        )
+
     def latex(self) -> str:
         """The derivation, for a document that loads amsmath."""
         return describe.as_latex(report.sections(self._found))
