@@ -221,7 +221,8 @@ class Request:
                 yield f"--{option}"
             elif option != "form":
                 for word in map(str, value if isinstance(value, tuple) else [value]):
-                    yield f"--{SPELLED.get(option, option)}{'=' if word.startswith('-') else ' '}{_quote(word)}"
+                    gap = "=" if word.startswith("-") else " "
+                    yield f"--{SPELLED.get(option, option)}{gap}{_quote(word)}"
 
 
 def fold(name: str, dialect: str) -> str:

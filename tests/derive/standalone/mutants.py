@@ -90,27 +90,31 @@ def behaviour(source):
 def _of_scalar(source, request, x, y):
     options = {name: getattr(request, name) for name in ("form", "predictors", "degree", "dtype")}
     compiled = Solver(BUILDS[request.target], source, **options)
+    if request.is_bounded:  # a rule may be made looser, so that it declines more
+        yield _keeps_its_bounds(compiled, request)
+        return
     for xs in (x, np.full_like(x, 0.1)):
         for cut, end in ((0, 12), (5, 12), (12, 12), (0, 0), (1, 1), (1, 2), (1, 3)):
             fit = compiled.run(rows(xs[:cut], y[:cut]), MERGE, rows(xs[cut:end], y[cut:end]), point=x[0])
             yield [-1] if fit.status else [*fit.params, fit.prediction]
-    if request.is_bounded:
-        _check_bounds(compiled, request)
 
 
-def _check_bounds(compiled, request):
-    """On data hard enough that the radius, and not the last rounding, is most of the bound."""
+def _keeps_its_bounds(compiled, request):
+    """Mostly on data hard enough that the radius, and not the last rounding, is most of the bound."""
     is_single = request.dtype == "float32"
     for seed in range(20):
         x, y = make_dataset(24, request.model.predictors, seed=seed, offset=1e3 if is_single else 1e13)
-        x[0], scale = 0, [1, 1e-16 if is_single else 1e-147][seed % 2] ** (1 / request.degree)
+        x[0], scale = (
+            0 if seed % 3 else x[0],
+            [1, 1e-16 if is_single else 1e-147][seed % 2] ** (1 / request.degree),
+        )
         x, y = (x * scale).astype(request.dtype), y.astype(request.dtype)
-        fit = compiled.run(rows(x, y, step=(ROWS, BLOCK)[seed // 10]))
+        fit = compiled.run(rows(x[:4], y[:4]), MERGE, rows(x[4:], y[4:], step=(ROWS, BLOCK)[seed // 10]))
         if fit.status == OK:
             exact = exact_fit(x, y, degree=request.degree).exact_params
-            assert all(
-                abs(Fraction(v) - e) <= b for v, e, b in zip(fit.params, exact, fit.bound, strict=True)
-            )
+            errors = (abs(Fraction(value) - truth) for value, truth in zip(fit.params, exact, strict=True))
+            assert all(error <= bound for error, bound in zip(errors, fit.bound, strict=True))
+    return True
 
 
 def _of_sql(source, request, x, y):
