@@ -70,6 +70,10 @@ def copied(value: Any, deep: bool) -> Any:
     return wrap(value) and value
 
 
+def leave(status: Any = None) -> None:
+    raise Raised("the code ends the program", "SystemExit")
+
+
 def _of_number(function: Model) -> Model:
     return lambda value: unwrap(function(to_float(value)))
 
@@ -163,6 +167,8 @@ register("copy", copy=partial(copied, deep=False), deepcopy=partial(copied, deep
 register("itertools", starmap=starmapped)
 register("collections", namedtuple=named_tuple)
 register("dataclasses", dataclass=data_class)
+register("sys", exit=leave)
+register("builtins", exit=leave, quit=leave)
 register("typing", cast=lambda kind, value: value)
 CONSTANTS.update({"math.nan": number(NAN), "math.inf": number(NOT_FINITE), "typing.TYPE_CHECKING": False})
 CONSTANTS["sys.float_info.epsilon"] = number(Fraction(2) ** -52)

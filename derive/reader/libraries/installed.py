@@ -14,7 +14,17 @@ from typing import Any
 import numpy as np
 
 ASKED = {"numpy", "scipy", "math", "statistics", "builtins", "logging", "warnings", "operator", "functools"}
-ASKED |= {"itertools", "collections", "copy", "typing", "dataclasses", "fractions"}
+ASKED |= {
+    "itertools",
+    "collections",
+    "copy",
+    "typing",
+    "dataclasses",
+    "fractions",
+    "random",
+    "string",
+    "time",
+}
 ABSENT, UNKNOWN = object(), object()
 
 

@@ -39,7 +39,6 @@ METHODS: dict[str, dict[str, Model]] = defaultdict(dict)  # by library, or by th
 PROPERTIES: dict[str, dict[str, Model]] = defaultdict(dict)
 
 TYPE_NAMES = {"numpy": "numpy.ndarray", "torch": "torch.Tensor", "pandas": "pandas.Series"}
-STAR_IMPORTS = ("math", "statistics", "typing", "numpy", "numpy.linalg")
 ARRAY_PARAMETERS = {"a", "b", "x", "y", "condition"}
 # Calls that only report, and context managers that leave the arithmetic as it is.
 INERT = re.compile(
@@ -165,7 +164,7 @@ def builtin(name: str) -> Any:
 
 def exported(module: External | Class) -> list[str]:
     """The names that `from module import *` binds."""
-    if isinstance(module, External) and module.name not in STAR_IMPORTS:
+    if isinstance(module, External) and not inspect.ismodule(installed.look_up(module.name)):
         raise Unsupported("it is not known which names this import replaces")
     names = module.attributes if isinstance(module, Class) else vars(installed.look_up(module.name))
     return list(names.get("__all__", [name for name in names if not name.startswith("_")]))

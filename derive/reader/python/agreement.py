@@ -6,6 +6,7 @@ A reading under which the code raises is not open. Where open readings disagree,
 """
 
 from dataclasses import replace
+from itertools import groupby
 
 from derive.prover.counterexample import Dataset
 from derive.reader.errors import Raised, Stop, Unsettled, Unsupported
@@ -66,8 +67,8 @@ def _objection(openings: Openings, reading: Reading, example: Example) -> tuple[
     """A reading under which the code may be right. Other shapes and roles are tried once for each library."""
     others = list(openings.variants(reading, openings.considered))
     for layout in _rivals(openings, reading):
-        variants = list(openings.variants(layout, openings.considered))
-        others += {other.library: other for other in reversed(variants)}.values()
+        variants = groupby(openings.variants(layout, openings.considered), key=lambda other: other.library)
+        others += [next(alike) for _, alike in variants]
     data = Dataset(
         tuple(tuple(row) if isinstance(row, list) else (row,) for row in example.x), tuple(example.y)
     )

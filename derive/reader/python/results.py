@@ -31,6 +31,7 @@ LOOSE_SPELLINGS |= dict.fromkeys(("stderr", "slope_stderr"), rf"b?{ERROR}s?")
 
 
 def checked_values(result: Any, names: tuple[str, ...]) -> list[Array]:
+    is_object = isinstance(result, Instance) and result.type.kind == "plain"  # which may hold settings too
     if isinstance(result, Instance):
         members = result.type.attributes.items()
         properties = (k for k, v in members if isinstance(v, Descriptor) and k.lower().strip("_") in names)
@@ -40,14 +41,14 @@ def checked_values(result: Any, names: tuple[str, ...]) -> list[Array]:
     if result is None or (isinstance(result, tuple | dict) and not result):
         raise Raised("it returns nothing")
     if isinstance(result, dict):
-        return list(map(_as_array, _by_name(result, names)))
+        return list(map(_as_array, _by_name(result, names, is_object)))
     if SKIPPED not in names:
         return list(map(_as_array, result if isinstance(result, tuple) else [result]))
     items = unpack(result, len(names), None)
     return [_as_array(item) for name, item in zip(names, items, strict=True) if name != SKIPPED]
 
 
-def _by_name(fields: dict[Any, Any], names: tuple[str, ...]) -> list[Any]:
+def _by_name(fields: dict[Any, Any], names: tuple[str, ...], is_object: bool) -> list[Any]:
     """A field that is named for a target is that target. The other names go to the other fields, in order."""
     keys = {name: _key_for(name, fields) for name in names if name != SKIPPED}
     slopes = _key_for("slope", fields) or _key_for("coefficients", fields)
@@ -59,7 +60,8 @@ def _by_name(fields: dict[Any, Any], names: tuple[str, ...]) -> list[Any]:
     open_keys = [key for key in fields if key not in keys.values()]
     if set(open_names) <= {SKIPPED}:
         return [fields[key] for key in map(keys.get, names) if key]
-    if len(names) == 1 and names[0] in VECTORS and not re.search("slope|intercept", str([*fields]).lower()):
+    are_parts = not is_object and not re.search("slope|intercept", str([*fields]).lower())
+    if len(names) == 1 and names[0] in VECTORS and are_parts:
         return list(fields.values())
     if len(open_names) != len(open_keys):
         raise Unsettled(

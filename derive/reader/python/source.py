@@ -72,8 +72,9 @@ def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | N
         try:
             execute([statement], scope)
         except Stop as stop:
-            if isinstance(stop, Raised) and stop.kind == "ImportError":
-                raise
+            follows_a_failed_import = isinstance(statement, ast.Try) and any(f.outcome for f in run.forks)
+            if isinstance(stop, Raised) and (stop.kind == "ImportError" or follows_a_failed_import):
+                raise  # the file cannot be imported
             _spoil(statement, stop, scope, rebound)
         except RecursionError:
             _spoil(statement, OverBudget("it is nested too deeply"), scope, rebound)

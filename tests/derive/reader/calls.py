@@ -28,8 +28,19 @@ PACKAGES = {
     "torch": ("torch", "builtins", "math", "copy"),
     "list": ("numpy", "builtins", "math", "statistics", "copy"),
 }
-# These need a device, compile something, or give memory that was never set.
-NOT_RUN = ("cuda", "compile", "jit", "empty", "no_grad", "inference_mode", "property", "method")
+# These need a device, compile something, exit, or give memory that was never set.
+NOT_RUN = (
+    "cuda",
+    "compile",
+    "jit",
+    "empty",
+    "no_grad",
+    "inference_mode",
+    "property",
+    "method",
+    "exit",
+    "quit",
+)
 # What follows the first argument. {0} is the array library.
 ARGUMENTS = (
     *("", "y", "0", "-1", "1", "2", "0.5", "None", "True", "(0,)", "(-1, 1)", "0, 1", "0, 0", "y, 1", "y, y"),

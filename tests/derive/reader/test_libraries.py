@@ -47,11 +47,12 @@ CASES = [
     for library in libraries.split()
     for call in re.split(r"; |\n", calls.strip())
 ]
-# Decorators are covered by the corpus; the others need a GPU or Python 3.12, or give text.
+# Decorators are covered by the corpus; the others need a GPU or Python 3.12, give text, or exit.
 NOT_CALLED = {
     *("torch.compile", "torch.jit.script", "numba.njit", "numba.jit", "functools.wraps"),
     *("builtins.staticmethod", "builtins.classmethod", "builtins.property", "builtins.str", "builtins.repr"),
     *("builtins.format", "builtins.print", "abc.abstractmethod"),
+    *("sys.exit", "builtins.exit", "builtins.quit"),
     *("torch.cuda.is_available", "torch array.cuda", "math.sumprod", "dataclasses.dataclass"),
 }  # fmt: skip
 

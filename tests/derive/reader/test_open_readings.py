@@ -183,6 +183,12 @@ def test_an_import_may_fail(checked, fallback, status):
     assert checked(text, head=head).status == status
 
 
+@pytest.mark.parametrize("handler", ["raise", "raise RuntimeError('no NumPy')", "sys.exit(1)", "pass"])
+def test_a_failed_import_that_stops_the_code_is_no_reading(checked, handler):
+    head = f"import sys\ntry:\n    import numpy as np\nexcept ImportError:\n    {handler}\n"
+    assert checked(function(LINE, "return m"), head=head)
+
+
 @pytest.mark.parametrize(
     ("positions", "condition"),
     [

@@ -67,6 +67,12 @@ def test_faults_in_a_class(checked, old, new):
     assert checked(ESTIMATOR.replace(old, new), "predictions", name="Model").status == "refuted"
 
 
+def test_the_settings_of_a_class_are_not_taken_for_its_results(checked):
+    text = "class Model:\n    def fit(self, X, y): self.rate, self.w = 0.1, np.linalg.pinv(X) @ y"
+    assert checked(text, "coefficients", name="Model").status == "undecided"
+    assert checked(text, "_,coefficients", name="Model")
+
+
 def test_a_class_object_and_one_without_an_intercept():
     class Base:
         def predict(self, X):
