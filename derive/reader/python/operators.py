@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from derive.reader.arrays import operations, products, shapes
@@ -77,14 +78,12 @@ def binary(sign: str, left: Any, right: Any) -> Any:
             f"the operator {sign} is not read" + ("; a power is written **" if sign == "^" else "")
         )
     result = operations.arithmetic(sign, a, b)
-    if result.library == "python" and sign in (
-        "/",
-        "//",
-        "%",
-    ):  # unlike NumPy, Python raises on a zero divisor
-        if current().tries and branches.decide("==", b.item(), ZERO):
+    inverts = sign == "**" and not b.ndim and isinstance(b.item(), Fraction) and b.item() < 0
+    if result.library == "python" and (inverts or sign in ("/", "//", "%")):
+        divisor = a if inverts else b  # unlike NumPy, Python raises if it is zero
+        if current().tries and branches.decide("==", divisor.item(), ZERO):
             raise Raised("division by zero", "ZeroDivisionError")
-        require_value(operations.divide(a, b).item())
+        require_value((result if sign == "/" else operations.divide(1, divisor)).item())
     return unwrap(result)
 
 

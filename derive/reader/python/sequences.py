@@ -116,6 +116,8 @@ def key(value: Any) -> Any:
     """A key of a dictionary."""
     if isinstance(value, tuple):
         return tuple(map(key, value))
+    if getattr(value, "is_float", False):
+        raise Unsupported("a float as a key is not read")
     return value if isinstance(value, str | int | None) else known(value)
 
 

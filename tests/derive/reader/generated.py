@@ -64,6 +64,10 @@ GUARDS = [
     "if max(x) / 1e9 > 1: return 0.0, 0.0",
     "if max(x) == min(x): return 0.0, 0.0",
 ]
+FOR_FEW_ROWS = """if len(x) <= 50:
+        c = sum(x) / len(x)
+        m = sum((a - c) * b for a, b in zip(x, y)) / sum((a - c) ** 2 for a in x)
+        return m, sum(y) / len(y) - m * c"""
 RESULTS = [
     "m, b",
     "[m, b]",
@@ -95,7 +99,8 @@ def usable_calls(library):
     return followed, keep
 
 
-def generate(seed):
+def generate(seed, is_hidden):
+    """With `is_hidden`, no small dataset reaches the generated lines, so the proof alone must see them."""
     pick = (generator := random.Random(seed)).choice
     library = pick(list(PACKAGES))
     followed, keep = usable_calls(library)
@@ -115,6 +120,7 @@ def generate(seed):
     lines.append(f"m = {pick(LIST_SLOPES if library == 'list' else SLOPES)}")
     means = "sum(y) / len(y) - m * sum(x) / len(x)" if library == "list" else "y.mean() - m * x.mean()"
     lines += [f"b = {means}", f"return {pick(RESULTS * 4 + SWAPPED)}"]
+    lines = [FOR_FEW_ROWS] * is_hidden + lines
     is_open = library in ("numpy", "pandas") and generator.random() < 0.25
     hint = "" if is_open else f": {ANNOTATIONS[library]}"
     head = [
@@ -180,12 +186,12 @@ def contradiction(case, verdict):
     return None
 
 
-def compare(seeds):
+def compare(seeds, is_hidden=False):
     """How many functions got each verdict, and the wrong ones."""
     counts, wrong = collections.Counter(), []
     with tempfile.TemporaryDirectory() as folder:
         for seed in seeds:
-            case = generate(seed)
+            case = generate(seed, is_hidden)
             (path := Path(folder, "generated.py")).write_text(case.text)
             try:
                 verdict = check(f"{path}:fit", "slope,intercept")
@@ -199,6 +205,9 @@ def compare(seeds):
 
 
 if __name__ == "__main__":
-    counts, wrong = compare(range(*map(int, sys.argv[1:])))
-    print(*wrong, f"{dict(counts)}; {len(wrong)} wrong", sep="\n\n")
-    sys.exit(bool(wrong) or counts["proved"] < counts.total() / 5)
+    count, has_failed = int(sys.argv[1]), False
+    for seeds, is_hidden in ((range(count), False), (range(count, count + count // 20), True)):
+        counts, wrong = compare(seeds, is_hidden)
+        print(*wrong, f"{'hidden' if is_hidden else 'plain'}: {dict(counts)}; {len(wrong)} wrong", sep="\n\n")
+        has_failed |= bool(wrong) or counts["proved"] < len(seeds) / 3
+    sys.exit(has_failed)

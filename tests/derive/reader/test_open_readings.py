@@ -156,6 +156,7 @@ def test_a_view_shows_later_writes(checked):
         ("t = np.log(x)", "undecided"),
         ("t = np.sum(x, dim=0)", "refuted"),
         ("t = 1 / (float(x[0]) - 12345)", "undecided"),
+        ("t = (float(x[0]) - 12345) ** -1", "undecided"),
     ],
 )
 def test_what_an_except_returns_counts(checked, statement, status):
