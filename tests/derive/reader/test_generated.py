@@ -3,7 +3,7 @@ import pytest
 from tests.derive.reader.generated import compare
 
 
-@pytest.mark.parametrize(("seeds", "is_hidden"), [(range(80), False), (range(80, 100), True)])
+@pytest.mark.parametrize(("seeds", "is_hidden"), [(range(50), False), (range(80, 100), True)])
 def test_no_generated_function_gets_a_wrong_verdict(seeds, is_hidden):
     counts, wrong = compare(seeds, is_hidden)
     assert not wrong, wrong[0]

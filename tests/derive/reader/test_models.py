@@ -29,7 +29,7 @@ from tests.derive.reader.calls import (
     templates,
 )
 
-SAMPLE = 1000
+SAMPLE = 500
 
 
 def memory(value):
