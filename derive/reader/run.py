@@ -58,7 +58,7 @@ class Run:
     overflow: tuple[float, str] | None = None  # the most rows that fixed-width integers allow, and why
     has_given_series: bool = False  # whose index is unknown
     unread_writer: Stop | None = None  # a call that was not read, and that could have changed its arguments
-    seen: set[str] = field(default_factory=set)  # "a write" in place, "a variance" by a method
+    seen: set[str] = field(default_factory=set)  # "a write" in place, "a variance" by a method, "a try"
     false_views: list[Any] = field(default_factory=list)  # each a copy's store, and the one it should share
     tries: int = 0  # open `try` statements
     early_exits: int = 0  # of `any` and `all`, which leave an iterator at an unknown row

@@ -59,7 +59,7 @@ def _confirmed(openings: Openings, reading: Reading, verdict: Verdict) -> Verdic
 
 
 def _may_differ(reading: Reading) -> bool:
-    """Whether a Series could change the result, by the divisor of its variance or by shared memory."""
+    """Whether a Series could change the result, by its variance, by shared memory or by raising."""
     return reading.library == "pandas" and reading.problem.predictors is None and bool(reading.seen)
 
 

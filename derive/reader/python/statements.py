@@ -298,6 +298,7 @@ def _try(node: ast.Try, scope: Scope) -> None:
 
 
 def _guarded(node: ast.Try, scope: Scope) -> None:
+    current().seen.add("a try")
     current().tries += bool(node.handlers)
     try:
         execute(node.body, scope)

@@ -95,6 +95,8 @@ def test_series(checked):
     assert checked(function("x = x.iloc[: len(x)]", biased, **of_series), head=PANDAS).status == "refuted"
     assert checked(function("x = x.values", biased, **of_series), head=PANDAS)
     assert "no pandas Series" in checked(function(biased)).extra_conditions[0]
+    may_raise = function("try: np.all(y, (0,))", "except ValueError: return 0.0", LINE, "return m")
+    assert "no pandas Series" in checked(may_raise).extra_conditions[0]
     mixed = function(
         "return np.corrcoef(x, y)[0, 1] * y.std() / x.std()", parameters="x: pd.Series, y: np.ndarray"
     )
