@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numeric.solve.exact.moments import ExactMoments
 
 WIDE = 12  # past this many slots, an exact solve takes longer than a few more passes over the rows
-VERY_WIDE = 24  # past this many, it also takes longer than refining against the exact moments
+VERY_WIDE = 24  # past this many, it also takes longer than a solve in long numbers
 INTEGER_MEMBERS = 8  # for fewer, the rational solver is quick enough and needs no compiling
 
 
@@ -93,12 +93,9 @@ def climb(source: Climber) -> Climber:
 
 
 def _from_exact_moments(source: Source, moments: "ExactMoments") -> tuple[np.ndarray, ExactCurves]:
-    from numeric.ladder.exact_refinement import refine_exactly
     from numeric.solve.exact.reference import solve_rationally
+    from numeric.solve.long.solver import solve_in_long_numbers
 
-    model, granted = source.model, tolerances(source.design.formats, source.model)
-    refinable = source.k > VERY_WIDE and model.degree == 1
-    if refinable and (result := refine_exactly(moments, model, granted)) is not None:
-        return result[None], {}
-    result, curves = solve_rationally(moments, model, granted)
-    return result[None], {(0, response): curve for response, curve in curves.items()}
+    given = moments, source.model, tolerances(source.design.formats, source.model)
+    is_wide = source.k > VERY_WIDE and source.model.degree == 1
+    return (solve_in_long_numbers(*given) if is_wide else None) or solve_rationally(*given)

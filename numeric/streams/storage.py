@@ -68,8 +68,13 @@ def options(model: Model) -> dict[str, Any]:
 
 def _totals(model: Model, batch: Any, columns: Any, responses: Any, dtypes: Any, members: Any) -> Totals:
     k = model.slots(len(dtypes) - 1)
+    for member in members:
+        _require(
+            [len(row) for row in member["products"]] == [*range(1, k + 2)],
+            "the products do not match the columns",
+        )
     moments = [
-        ExactMoments(member["n"], k, [list(map(_rational, row)) for row in member["products"]])
+        ExactMoments.of(member["n"], k, [_rational(entry) for row in member["products"] for entry in row])
         for member in members
     ]
     for count in (*batch, *(own.count for own in moments)):
@@ -77,10 +82,6 @@ def _totals(model: Model, batch: Any, columns: Any, responses: Any, dtypes: Any,
     _require(0 < len(moments) == math.prod(batch), "the members do not fill the batch")
     _require(all(seen and DTYPES.issuperset(seen) for seen in dtypes), "a dtype is unknown")
     _require(columns is None or len(columns) == len(dtypes) - 1, "the names do not match the columns")
-    for own in moments:
-        _require(
-            [len(row) for row in own.rows] == [*range(1, k + 2)], "the products do not match the columns"
-        )
     return Totals(moments, tuple(batch), list(map(frozenset, dtypes)), columns, responses)
 
 

@@ -74,10 +74,7 @@ class Totals:
     def _with_columns(self, order: list[int]) -> "Totals":
         assert self.columns
         slots = [0, *(1 + index for index in order), 1 + self.predictors]
-        moments = [
-            replace(own, rows=[[own.product(a, b) for b in slots[: r + 1]] for r, a in enumerate(slots)])
-            for own in self.moments
-        ]
+        moments = [own.reordered(slots) for own in self.moments]
         dtypes = [self.dtypes[slot - 1] for slot in slots[1:]]
         return replace(self, moments=moments, dtypes=dtypes, columns=[self.columns[index] for index in order])
 

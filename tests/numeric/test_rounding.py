@@ -15,10 +15,10 @@ from numeric.backends.cpu.table import Table
 from numeric.core.model import Model
 from numeric.inputs.data import prepare
 from numeric.ladder.climb import Source
-from numeric.ladder.exact_refinement import refine_exactly
 from numeric.ladder.rows import Rows
 from numeric.results.estimate import Estimate
 from numeric.solve.exact.reference import solve_rationally
+from numeric.solve.long.solver import solve_in_long_numbers
 from numeric.testing import awkward_datasets, datasets, make_dataset, powers_of_ten, weights
 from tests.numeric.agreement import assert_exact
 
@@ -118,13 +118,12 @@ def aliases(source):
 
 
 def rationals(source):
-    result, _ = solve_rationally(source.exact_moments(0), source.model, source.table.tolerances)
-    source.results = result[None]
+    source.results, _ = solve_rationally(source.exact_moments(0), source.model, source.table.tolerances)
 
 
-def exact_refinement(source):
-    result = refine_exactly(source.exact_moments(0), source.model, source.table.tolerances)
-    source.results = np.full(source.size, np.nan) if result is None else result[None]
+def long_numbers(source):
+    found = solve_in_long_numbers(source.exact_moments(0), source.model, source.table.tolerances)
+    source.results = np.full(source.size, np.nan) if found is None else found[0]
 
 
 def decides(rung, x, y, options):
@@ -138,11 +137,11 @@ def decides(rung, x, y, options):
     return True
 
 
-@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, integers, exact_refinement, rationals])
+@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, integers, long_numbers, rationals])
 @given(data=st.data())
 def test_each_rung_alone_is_right_or_undecided(rung, data):
     x, y, options = data.draw(problems(plain=rung in (refinement, aliases, integers)))
-    if rung is exact_refinement:
+    if rung is long_numbers:
         options.pop("degree", None)
     decided = decides(rung, x, y, options)
     assert decided or rung is not rationals
@@ -168,7 +167,7 @@ def ordinary(kind):
         (first_pass, ["gaussian", "timestamps", "standardised", "constant"]),
         (refinement, ["double", "perfect"]),
         (aliases, ["aliased"]),
-        (exact_refinement, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased"]),
+        (long_numbers, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased", "tie"]),
         (integers, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),
     ],
 )

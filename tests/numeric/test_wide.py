@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import numeric
-from numeric.solve.exact import projections
 from numeric.testing import make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -47,15 +46,16 @@ def test_from_rows_and_from_exact_moments(kind):
     np.testing.assert_allclose(fit.stderr, exact.stderr, rtol=1e-10)
 
 
-@pytest.mark.parametrize("kind", ["plain", "combination", "dummies", "offset", "short", "perfect"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_ordinary_wide_data_needs_no_rational_solve(kind, monkeypatch):
-    monkeypatch.setattr(projections, "_keep_columns", None)
+    monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
     x, y = wide(kind)
     assert numeric.fit(x, y).n == len(y)
 
 
-def test_long_floats_that_are_too_short_are_noticed(monkeypatch):
-    monkeypatch.setattr("numeric.solve.exact.long_floats.PRECISION", 70)
+@pytest.mark.parametrize("limbs", range(2, 9))
+def test_long_numbers_that_are_too_short_are_noticed(monkeypatch, limbs):
+    monkeypatch.setattr("numeric.solve.long.solver.LIMBS", (limbs,))
     x, y = wide("collinear")
     assert_exact(numeric.fit(x, y), x, y)
 
@@ -72,7 +72,7 @@ def test_a_known_answer_with_hundreds_of_predictors():
 
 @pytest.mark.parametrize("ridge", [0.5, 1e-9])
 def test_ridge_with_more_columns_than_rows(ridge, monkeypatch):
-    monkeypatch.setattr(projections, "_keep_columns", None)
+    monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
     x, y = wide("short")
     x[:, 7] = 0
     assert_exact(numeric.fit(x, y, ridge=ridge), x, y, ridge=ridge)

@@ -10,9 +10,9 @@ from numeric.core.model import Model
 from numeric.inputs.data import Data
 from numeric.inputs.design import Design
 from numeric.inputs.reading import read
-from numeric.solve.exact.projections import factorise, project
-from numeric.solve.exact.reference import with_ridge
-from numeric.solve.exact.rounding import rational, rounded
+from numeric.solve.exact.projections import project
+from numeric.solve.exact.rounding import rounded
+from numeric.solve.long.solver import kept_slots
 
 
 def minimum_norm(a: Tensor, b: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
@@ -25,9 +25,9 @@ def minimum_norm(a: Tensor, b: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
     x, y = read(a, "a").blocks, read(b, "b").blocks
     data = Data(x, y, [], len(a), Design((x[0].format,) * p, y[0].format))
     table = Table(data, Model(intercept=False, ridge=ridge))
-    moments = with_ridge(exact_moments(table, table.members()[0]), rational(ridge))
-    kept = list(factorise(moments, range(1, p + 1), table.tolerances))
-    projections = project(moments, kept, list(range(1, len(moments.rows))))
+    moments = exact_moments(table, table.members()[0])
+    kept = kept_slots(moments, table.model, table.tolerances)
+    projections = project(moments.with_ridge(ridge), kept, list(range(1, moments.slots)))
     mixing, solution = (
         fmpq_mat(len(kept), len(part), [own.coefficients[slot] for slot in kept for own in part])
         for part in (projections[:p], projections[p:])

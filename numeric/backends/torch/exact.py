@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from flint import fmpq
 from torch import Tensor
 
 from numeric.backends.torch import table as tables
 from numeric.backends.torch.rows import screen
 from numeric.backends.torch.table import DeviceTable, Members
 from numeric.inputs.blocks import Format
-from numeric.solve.exact.moments import ExactMoments
+from numeric.solve.exact.moments import ExactMoments, entry_slots
 
 DIGIT_BITS, BLOCK_ROWS = 19, 2**14
 DIGIT_MASK = 2**DIGIT_BITS - 1
@@ -141,8 +140,11 @@ def exact_moments(table: DeviceTable, member: Members, first_row: int = 0) -> Ex
     upper, lower = (total.numpy(force=True).astype(object) for total in totals)
     left, right = factors[0], factors[-1]
     sums = _join(_join((upper << 26) + lower, left).T, right).T
-    rows = [
-        [sums[r, c] * fmpq(2) ** (left[r].exponent + right[c].exponent) for c in range(r + 1)]
-        for r in range(table.k + 1)
-    ]
-    return ExactMoments(count, table.k, rows)
+    rows, columns = entry_slots(table.k, table.k + 1)
+    exponents = (
+        np.array([own.exponent for own in left])[rows] + np.array([own.exponent for own in right])[columns]
+    )
+    lowest = min(int(exponents.min()), 0)
+    return ExactMoments(
+        count, table.k, sums[rows, columns] << (exponents - lowest).astype(object), 1 << -lowest
+    )

@@ -6,11 +6,8 @@ import numpy as np
 from flint import fmpq
 
 from numeric.solve.aliasing import allowance
-from numeric.solve.exact.long_floats import Whitener, long_floats
 from numeric.solve.exact.moments import ExactMoments
 from numeric.solve.exact.rounding import rational
-
-EXACT_SLOTS = 24  # up to here, an exact solve for each column is quick
 
 
 class ExactProjection(NamedTuple):
@@ -32,44 +29,13 @@ def project(moments: ExactMoments, kept: list[int], slots: list[int]) -> list[Ex
     return projections
 
 
-def alias_threshold(allowances: list[fmpq], slot: int, coefficients: list[fmpq]) -> fmpq:
-    """A column is aliased if its squared residual is at most this. `allowances` are for coefficients of 1."""
-    terms = zip(coefficients, allowances, strict=True)
-    return sum((value * value * unit for value, unit in terms if value and unit), allowances[slot])
-
-
 def factorise(moments: ExactMoments, slots: range, tolerances: np.ndarray) -> dict[int, ExactProjection]:
-    """The projection of each slot that is kept. Which slots those are is exact; the values may be rounded."""
-    allowances = [
-        allowance(rational(own), 1, moments.product(slot, slot)) for slot, own in enumerate(tolerances)
-    ]
-    if len(slots) > EXACT_SLOTS:
-        with long_floats():
-            whitener = Whitener(moments)
-            kept = _keep_columns(moments, slots, allowances, whitener)
-            if whitener.is_accurate():
-                return kept
-    return _keep_columns(moments, slots, allowances, None)
-
-
-def _keep_columns(
-    moments: ExactMoments, slots: range, allowances: list[fmpq], whitener: Whitener | None
-) -> dict[int, ExactProjection]:
-    kept: dict[int, ExactProjection] = {}
+    """The projection of each slot that is not aliased."""
+    granted, kept = list(map(rational, tolerances)), dict[int, ExactProjection]()
     for slot in slots:
-        projection = _clearly_kept(whitener, allowances, slot) if whitener else None
-        if projection is None:
-            (projection,) = project(moments, list(kept), [slot])
-            if projection.residual <= alias_threshold(allowances, slot, projection.coefficients):
-                continue
-        kept[slot] = projection
-        if whitener:
-            whitener.append(slot, *projection)
+        (own,) = project(moments, list(kept), [slot])
+        terms = [(slot, fmpq(1)), *((column, own.coefficients[column]) for column in kept)]
+        allowed = (allowance(granted[c], value, moments.product(c, c)) for c, value in terms if granted[c])
+        if own.residual > sum(allowed):
+            kept[slot] = own
     return kept
-
-
-def _clearly_kept(whitener: Whitener, allowances: list[fmpq], slot: int) -> ExactProjection | None:
-    coefficients, residual = whitener.estimate(slot)
-    floor = whitener.moments.product(slot, slot) / 2**200
-    clear = residual > max(floor, 2 * alias_threshold(allowances, slot, coefficients))
-    return ExactProjection(coefficients, residual) if clear else None

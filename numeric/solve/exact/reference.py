@@ -1,69 +1,87 @@
 """The reference solver: from exact moments to a result, in rational arithmetic."""
 
 import math
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from numeric.core.layout import DECIDED
+from numeric.core.layout import COUNT, DECIDED, RANK, RESULT_HEADER, result_size
 from numeric.core.model import Model
 from numeric.solve.exact.moments import ExactMoments
 from numeric.solve.exact.projections import ExactProjection, factorise, project
 from numeric.solve.exact.rounding import as_pair, rational, rounded, rounded_root
-from numeric.solve.solution import shift_basis
+from numeric.solve.solution import ExactCurves, records, shift_basis
+
+
+class Factor(NamedTuple):
+    """What a result says of the columns of x."""
+
+    kept: Collection[int]
+    shifts: list[fmpq]
+    root: Any  # k*k floats, the inverse factor of the shifted columns; empty without statistics
+    variances: list[fmpq]  # the diagonal of the inverse Gram matrix; empty without statistics
 
 
 def solve_rationally(
     moments: ExactMoments, model: Model, tolerances: np.ndarray
-) -> tuple[np.ndarray, dict[int, list[fmpq]]]:
-    """Return one result in the layout of numeric.core.layout.
-
-    Also return, by response, the unrounded parameters where a pair of floats cannot stand for them.
-    """
-    k, ridge = moments.k, rational(model.ridge)
-    penalised = with_ridge(moments, ridge)
-    kept = factorise(penalised, range(not model.intercept, k if moments.count else 0), tolerances)
-    shifts = mean_shifts(moments, model)
-    result = [moments.count, len(kept), 0, *map(rounded, shifts), *[0.0] * k]
+) -> tuple[np.ndarray, ExactCurves]:
+    """Return one result in the layout of numeric.core.layout, and the curves that pairs cannot stand for."""
+    k, penalised, shifts = moments.k, moments.with_ridge(model.ridge), mean_shifts(moments, model)
+    kept = factorise(penalised, candidates(moments, model), tolerances)
+    factor = Factor(kept, shifts, [], [])
     if model.statistics:
-        result += _inverse_factor(kept, shifts, model.degree)
-        variances = _variances(kept, k)
+        factor = Factor(kept, shifts, _inverse_factor(kept, shifts, model.degree), _variances(kept, k))
+    return write_result(moments, model, factor, project(penalised, list(kept), list(range(k, moments.slots))))
 
-    curves = {}
-    responses = list(range(k, len(moments.rows)))
-    for slot, (params, rss) in zip(responses, project(penalised, list(kept), responses), strict=True):
-        rss -= ridge * sum(value * value for value in params[1:])
-        total = moments.total_squares(slot, model.intercept)
-        result += [
-            DECIDED,
-            rounded(rss) if moments.count else math.nan,
-            rounded(1 - rss / total) if total else math.nan,
+
+def candidates(moments: ExactMoments, model: Model) -> range:
+    """The slots that may get a parameter."""
+    return range(not model.intercept, moments.k if moments.count else 0)
+
+
+def residual_squares(fit: ExactProjection, model: Model) -> fmpq:
+    """The RSS of a response that was projected with ridge."""
+    return fit.residual - (
+        rational(model.ridge) * sum(own * own for own in fit.coefficients[1:]) if model.ridge else 0
+    )
+
+
+def write_result(
+    moments: ExactMoments, model: Model, factor: Factor, fits: list[ExactProjection]
+) -> tuple[np.ndarray, ExactCurves]:
+    k, kept, shifts = moments.k, set(factor.kept), factor.shifts
+    result, curves = np.zeros(result_size(k, model.statistics, len(fits))), {}
+    result[COUNT], result[RANK] = moments.count, len(kept)
+    start = np.concatenate((*zip(*map(as_pair, shifts), strict=True), factor.root))
+    result[RESULT_HEADER:][: len(start)] = start
+    own, freedom = records(result, k, model.statistics), 0 if model.ridge else moments.count - len(kept)
+    for index, fit in enumerate(fits):
+        params, rss = fit.coefficients, residual_squares(fit, model)
+        total = moments.total_squares(k + index, model.intercept)
+        own.status[index], own.rss[index] = DECIDED, rounded(rss) if moments.count else math.nan
+        own.r2[index] = rounded(1 - rss / total) if total else math.nan
+        own.params[index] = [
+            rounded(value) + 0.0 if slot in kept else math.nan for slot, value in enumerate(params)
         ]
-        result += [rounded(value) + 0.0 if index in kept else math.nan for index, value in enumerate(params)]
         curve = shift_basis(list(params), shifts, model.degree) if model.degree > 1 else params
-        highs, lows = zip(*map(as_pair, curve), strict=True)
-        result += highs + lows
-        if not _pairs_suffice(moments, slot, curve, shifts, model.degree):
-            curves[slot - k] = params
-        if model.statistics:
-            freedom = 0 if ridge else moments.count - len(kept)
-            result += [rounded_root(rss / freedom * v) if freedom and v else math.nan for v in variances]
-    return np.array(result, np.float64), curves
-
-
-def with_ridge(moments: ExactMoments, ridge: fmpq) -> ExactMoments:
-    rows = [
-        [*row[:-1], row[-1] + ridge] if 0 < slot < moments.k else row for slot, row in enumerate(moments.rows)
-    ]
-    return ExactMoments(moments.count, moments.k, rows)
+        own.curve[index] = np.ravel(list(map(as_pair, curve)), "F")
+        if not _pairs_suffice(moments, k + index, curve, shifts, model.degree):
+            curves[0, index] = params
+        own.stderr[index] = [
+            rounded_root(rss / freedom * v) if freedom and v else math.nan for v in factor.variances
+        ]
+    return result[None], curves
 
 
 def mean_shifts(moments: ExactMoments, model: Model) -> list[fmpq]:
-    """Each predictor's mean, rounded to float64. Higher powers follow from the first and have none."""
+    """Each predictor's mean, rounded to a pair. Powers share one shift, a float, which keeps them short."""
     shifts = [fmpq(0)] * moments.k
     if model.intercept and moments.count:
         for slot in range(1, 2 if model.degree > 1 else moments.k):
-            shifts[slot] = rational(rounded(moments.product(slot, 0) / moments.product(0, 0)))
+            high, low = as_pair(moments.product(slot, 0) / moments.product(0, 0))
+            shifts[slot] = rational(high) + rational(low if model.degree == 1 else 0.0)
     return shifts
 
 

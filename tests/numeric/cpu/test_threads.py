@@ -15,7 +15,6 @@ from numba.core.compiler_lock import global_compiler_lock
 
 import numeric
 from numeric.backends.cpu import compiler, passes, threads
-from numeric.solve.exact.long_floats import long_floats
 from numeric.testing import awkward_datasets, datasets, make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -58,7 +57,7 @@ SHARED = numeric.Accumulator()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
-@pytest.mark.parametrize("held", [long_floats, lambda: SHARED._lock, lambda: global_compiler_lock])
+@pytest.mark.parametrize("held", [lambda: SHARED._lock, lambda: global_compiler_lock])
 def test_a_fork_while_another_thread_holds_a_lock(held):
     expected, inside = wide_exact_fit(), threading.Event()
 

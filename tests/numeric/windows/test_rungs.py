@@ -49,7 +49,7 @@ def assert_exact_where_decided(table, window, outputs, step=1):
     expected = Outputs(table)
     for last, member in zip(windows, table.ranges((windows + 1 - window).clip(0), windows + 1), strict=True):
         result, _ = solve_rationally(exact_moments(table, member), table.model, table.tolerances)
-        expected.put(last[None], result[None], {})
+        expected.put(last[None], result, {})
     for own in (outputs, expected):
         own.tallies = own.tallies[:, windows]
         own.fields = {name: values[windows] for name, values in own.fields.items()}

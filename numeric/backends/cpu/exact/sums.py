@@ -7,7 +7,6 @@ import operator
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpz
 
 from numeric.backends.cpu import threads
 from numeric.backends.cpu.exact.digits import DIGIT_BITS, find_extents, sum_digits
@@ -15,7 +14,7 @@ from numeric.backends.cpu.passes import thread_count
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
 from numeric.inputs.blocks import Format
-from numeric.solve.exact.moments import ExactMoments
+from numeric.solve.exact.moments import ExactMoments, entry_slots
 
 FEW_COLUMNS = 12  # of all threads together: their rationals take less time than waking a thread
 
@@ -24,15 +23,28 @@ Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of d
 
 class DigitSums(NamedTuple):
     counts: np.ndarray  # per member
-    bins: np.ndarray  # per member
+    bins: np.ndarray  # per member: the digits of each product, lowest first, in the order of `entry_slots`
     grids: list[Grid]  # per slot; with weights, again for the weighted columns
-    factors: list[list[tuple[Grid, Grid]]]  # of each product, in the order of the bins
+    products: np.ndarray  # (3, entries): the exponent of each product's lowest bin, its bins, and its first
 
-    def moments(self, k: int, members: slice = np.s_[:]) -> ExactMoments:
+    def moments(self, table: Table, members: slice = np.s_[:]) -> ExactMoments:
         """The moments of these members' rows together."""
-        return ExactMoments(
-            int(self.counts[members].sum()), k, _rationals(self.bins[members].sum(axis=0), self.factors)
-        )
+        bins, (exponents, lengths, starts) = self.bins[members].sum(axis=0), self.products
+        totals, lowest = np.zeros(len(starts), object), min(exponents.min(), 0)
+        for digit in range(lengths.max()):
+            parts = bins.take(starts + digit, mode="clip")
+            used = np.flatnonzero((parts != 0) & (digit < lengths))
+            shifts = exponents[used] + (DIGIT_BITS * digit - lowest)
+            totals[used] += parts[used].astype(object) << shifts.astype(object)
+        finest = max(ticks for _, _, ticks in self.grids)
+        if finest > 1:
+            scales, slots = (
+                np.array([finest // ticks for _, _, ticks in self.grids], object),
+                table.k + table.responses,
+            )
+            rows, columns = entry_slots(table.k, slots)
+            totals *= scales[rows - slots] * scales[columns]
+        return ExactMoments(int(self.counts[members].sum()), table.k, totals, finest**2 << int(-lowest))
 
 
 def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: int = 0) -> DigitSums:
@@ -53,12 +65,13 @@ def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: i
     grids = _grids(table, extents[..., 0].max(axis=0).tolist(), extents[..., 1].min(axis=0).tolist())
     planes = itertools.accumulate((digits for _, digits, _ in grids), initial=0)
     layout = np.array([(*grid[:2], plane) for grid, plane in zip(grids, planes, strict=False)])
-    factors = [[(grids[r - slots], grids[c]) for c in (*range(min(r, k)), r)] for r in range(slots)]
-    bins = np.zeros((len(members), sum(a[1] + b[1] for row in factors for a, b in row)), np.int64)
+    rows, columns = entry_slots(k, slots)
+    exponents, lengths = (own[rows - slots] + own[columns] for own in layout.T[:2])
+    bins = np.zeros((len(members), lengths.sum()), np.int64)
     threads.run(lambda share: sum_digits(table.layout, members[share], layout, bins[share]), shares, workers)
     if not table.data.weights:
         bins[:, 0] = counts
-    return DigitSums(counts, bins, grids, factors)
+    return DigitSums(counts, bins, grids, np.stack((exponents, lengths, lengths.cumsum() - lengths)))
 
 
 def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> ExactMoments:
@@ -69,7 +82,7 @@ def exact_moments(table: Table, member: np.ndarray, first_row: int = 0) -> Exact
     parts[:, START], parts[:, STOP] = edges[:-1], edges[1:]
 
     def moments_of(members: np.ndarray) -> ExactMoments:
-        return digit_sums(table, members, len(members), first_row).moments(table.k)
+        return digit_sums(table, members, len(members), first_row).moments(table)
 
     if workers * (table.k + table.responses) > FEW_COLUMNS:
         return moments_of(parts)
@@ -101,22 +114,6 @@ def _grid(format: Format, largest: float, smallest: float) -> Grid:
 
 def _product(a: Grid, b: Grid) -> Grid:
     return a[0] + b[0], a[1] + b[1], a[2] * b[2]
-
-
-def _rationals(bins: np.ndarray, factors: list[list[tuple[Grid, Grid]]]) -> list[list[fmpq]]:
-    remaining = bins.tolist()
-    end, one, rows = 0, fmpz(1), []
-    for row in factors:
-        entries = []
-        for a, b in row:
-            exponent, digits, ticks = _product(a, b)
-            end += digits
-            total = 0
-            for part in reversed(remaining[end - digits : end]):
-                total = (total << DIGIT_BITS) + part
-            entries.append(fmpq(total << max(exponent, 0), (one << max(-exponent, 0)) * ticks))
-        rows.append(entries)
-    return rows
 
 
 def overlapping_sums(table: Table, members: np.ndarray) -> DigitSums:

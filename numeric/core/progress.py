@@ -1,0 +1,5 @@
+"""A progress bar for work that turns out to take seconds."""
+
+
+def report_progress(share: float) -> None:
+    pass
