@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import default_manager
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model
 
 from numeric import arithmetic
@@ -19,6 +20,8 @@ from numeric.core.tracing import Traced
 from numeric.generated import steps
 
 LANES = 8
+# Whether one register holds all lanes. Elsewhere LLVM spreads a vector over two or four.
+HAS_WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 DOUBLE, BIT, INT32, INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from numeric.arithmetic import UNIT, fma, sqrt
 from numeric.backends.cpu.compiler import inlined, routine
-from numeric.backends.cpu.lanes import any_lane, larger, max_like, spread, sum_like
+from numeric.backends.cpu.lanes import HAS_WIDE_REGISTERS, any_lane, larger, max_like, spread, sum_like
 from numeric.backends.cpu.loading import BLOCK_ROWS, Planes, peaks
 from numeric.backends.cpu.memory import integers, prefetch, vectors
 from numeric.core.layout import SPREAD, moment_row
@@ -101,11 +101,18 @@ def _add_tile(given: Any, r: int, c: int, wide: bool, corner: bool, second_row: 
             q0, q1 = (vectors(b0)[i], vectors(b0 + low)[i]), (vectors(b1)[i], vectors(b1 + low)[i])
             t00, t01 = accumulate_biased_pairs(t00, p0, q0), accumulate_biased_pairs(t01, p0, q1)
             t10, t11 = accumulate_biased_pairs(t10, p1, q0), accumulate_biased_pairs(t11, p1, q1)
-    else:
+    elif HAS_WIDE_REGISTERS:
         for i in range(count):
             x0, x1, y0, y1 = vectors(a0)[i], vectors(a1)[i], vectors(b0)[i], vectors(b1)[i]
             t00, t01 = accumulate_biased(t00, x0, y0), accumulate_biased(t01, x0, y1)
             t10, t11 = accumulate_biased(t10, x1, y0), accumulate_biased(t11, x1, y1)
+    else:  # the totals of a whole tile would not fit in the registers
+        for i in range(count):
+            y0 = vectors(b0)[i]
+            t00, t10 = accumulate_biased(t00, vectors(a0)[i], y0), accumulate_biased(t10, vectors(a1)[i], y0)
+        for i in range(count):
+            y1 = vectors(b1)[i]
+            t01, t11 = accumulate_biased(t01, vectors(a0)[i], y1), accumulate_biased(t11, vectors(a1)[i], y1)
     _flush(moments, k, r, c, t00, bias00)
     if corner:
         _flush(moments, k, r, c + 1, t01, bias01)
