@@ -1,6 +1,7 @@
 """The correctly rounded fit as a scikit-learn estimator. It needs the extra: provenfit[sklearn]."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from numeric.inputs.blocks import Block, stacked
 from numeric.inputs.frames import from_arrow, is_frame, row_labels
 from numeric.inputs.labels import shared_index
 from numeric.inputs.libraries import library
-from numeric.inputs.reading import Columns, read
+from numeric.inputs.reading import Columns, is_record, read
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -33,10 +34,13 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def __init__(self, *, fit_intercept: bool = True) -> None:
         self.fit_intercept = fit_intercept
 
+    def _penalty(self) -> float:
+        return 0.0
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._checked(X, reset=True), _responses(y)
         weights = None if sample_weight is None else _weights(sample_weight, X.shape[0])
-        self.fit_ = numeric.fit(X, y, intercept=self.fit_intercept, weights=weights)
+        self.fit_ = numeric.fit(X, y, intercept=self.fit_intercept, weights=weights, ridge=self._penalty())
         params = np.where(self.fit_.aliased, 0.0, self.fit_.params)
         first = params.shape[-1] - self.n_features_in_
         self.coef_ = params[..., first:]
@@ -52,22 +56,33 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions. As in `fit`, pandas inputs must have the same row labels."""
-        shared_index(index for value in (X, y, sample_weight) for index in row_labels(value))
-        if is_frame(y := from_arrow(y)) and (names := self.fit_.responses):
-            y = np.column_stack([block.floats() for block in read(y, "y", names).blocks])
-        return super().score(X, y, sample_weight)
+        labels = [*row_labels(X), *row_labels(sample_weight)]
+        responses = _responses(y, self.fit_.responses)
+        shared_index([*labels, *responses.indexes])
+        return super().score(X, responses.blocks[0].floats().T, sample_weight)
 
     def _checked(self, X: Any, reset: bool) -> Columns:
         columns = read(_validated(X, "X"), "x")
-        validate_data(
-            self, from_arrow(X), reset=reset, skip_check_array=True
-        )  # the features' number and names
+        # This notes, or checks, the number and the names of the features.
+        validate_data(self, from_arrow(X), reset=reset, skip_check_array=True)
         return columns
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class Ridge(LinearRegression):
+    """Least squares with the penalty `alpha` times the squared norm of `coef_`, rounded once."""
+
+    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True) -> None:
+        self.alpha, self.fit_intercept = alpha, fit_intercept
+
+    def _penalty(self) -> float:
+        if not isinstance(self.alpha, Real) or not 0 <= self.alpha < np.inf:
+            raise ValueError(f"alpha must be one finite number, zero or more, not {self.alpha!r}.")
+        return float(self.alpha)
 
 
 def _validated(value: Any, name: str, **options: Any) -> Any:
@@ -80,11 +95,14 @@ def _validated(value: Any, name: str, **options: Any) -> Any:
     return value if isinstance(value, list | tuple | np.ndarray) else converted
 
 
-def _responses(y: Any) -> Columns:
+def _responses(y: Any, wanted: list[str] | None = None) -> Columns:
     """scikit-learn has a column for each target, where `numeric.fit` has the rows on the last axis."""
     if y is None:
-        raise ValueError("LinearRegression requires y to be passed, but the target y is None")
-    columns = read(_validated(y, "y", ensure_2d=False), "y")
+        raise ValueError("The estimator requires y to be passed, but the target y is None")
+    if isinstance(y, list | tuple) and y and is_record(y[0]):  # a row for each sample, as in X
+        columns = read(y, "x", wanted)
+    else:
+        columns = read(_validated(y, "y", ensure_2d=False), "y", wanted)
     values, format = stacked(columns.blocks, "y", -1) if columns.tabular else columns.blocks[0]
     return replace(columns, blocks=[Block(np.ascontiguousarray(values.T), format)], tabular=False)
 

@@ -20,6 +20,7 @@ def fit_tensors(x: Any, y: Any, weights: Any, model: Model) -> tuple[Estimate, T
     estimate = outside(
         _estimate, *inputs, model._replace(statistics=True)
     )  # gradients need the inverse factor
+    estimate.stored = estimate.stored.completed()
     output.variation = vary(estimate, describe(*inputs), output.device)
     return estimate if model.statistics else estimate.without_statistics(), output
 

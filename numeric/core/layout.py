@@ -18,6 +18,7 @@ class Header(NamedTuple):
     weighted: int
     drop: int
     blocks: int
+    first_product: int  # the first slot whose products with earlier ones are wanted
     start: int = 0  # in a kernel, the table's own address
 
 
@@ -35,7 +36,7 @@ class Entry(NamedTuple):
 
 STORAGES = ["float64", "float32", "float16", "bfloat16", "bool", "int8", "uint8", "int16", "uint16"]
 STORAGES += ["int32", "uint32", "int64", "uint64", "time64"]
-FIRST_WIDE_STORAGE = STORAGES.index("int64")  # from here on, a value may need a pair
+FIRST_PAIRED_STORAGE = STORAGES.index("int64")  # from here on, a value may need a pair
 
 # A member is one fit of a batch: byte offsets into the blocks of weights, x and y, and a range of rows.
 W_OFFSET, X_OFFSET, Y_OFFSET, START, STOP, MEMBER_SIZE = range(6)
@@ -51,7 +52,7 @@ ROW_EXTRAS = 4
 # because they seem aliased. Then come the shifts (k high and k low parts), with statistics the k by k
 # inverse factor, and a record for each response.
 COUNT, RANK, SUSPECT, RESULT_HEADER = range(4)
-# A status: the record is right; a second pass may make it so; only exact arithmetic can.
+# A record is DECIDED if it is right, REFINE if a second pass may make it so, and else EXACT.
 DECIDED, REFINE, EXACT = 0.0, 1.0, 2.0
 
 

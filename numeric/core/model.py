@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-MAX_PREDICTORS = 2000
+MAX_PREDICTORS = 4096
 MAX_DEGREE = 20
 
 

@@ -10,18 +10,31 @@ from numeric.backends.cpu.table import Table
 from numeric.core.model import Model
 from numeric.inputs.blocks import NULLABLE, Block
 from numeric.inputs.data import Data
-from numeric.ladder.climb import climb
+from numeric.ladder.climb import Source, climb
 from numeric.ladder.rows import Rows
+from numeric.ladder.short import ShortRows, spanning_columns
+from numeric.ladder.uncompiled import UncompiledRows, spares_compiling
 from numeric.solve.solution import Solution, unpack
 
 RESPONSE_VALUES = 2**16  # how many values of y are in the cache at a time
+LAPACK_SLOTS = 192  # past this many, LAPACK and a certificate are quicker than the solver in pairs
 
 
 def solve_batch(table: Table) -> Solution:
     data = table.data
     if data.batch and (axis := _shared_axis(data, table.model)) is not None:
         return _solve_shared(data, table.model, axis)
-    return climb(Rows(table, table.members())).solution(data.batch)
+    return climb(_source(table)).solution(data.batch)
+
+
+def _source(table: Table) -> Source:
+    if table.k <= LAPACK_SLOTS or math.prod(table.data.batch) != 1:
+        return UncompiledRows(table) if spares_compiling(table) else Rows(table, table.members())
+    if leading := spanning_columns(table):
+        return ShortRows(table, leading)
+    from numeric.ladder.wide import WideRows
+
+    return WideRows(table)
 
 
 def _expanded(block: Block, dimensions: int) -> Block:
@@ -46,7 +59,8 @@ def _has_gaps(block: Block) -> bool:
     if not block.format.precision and block.format.storage != NULLABLE.storage:
         return False
     values = block.values
-    # A gap is one of the extremes. Among bfloat16's bits, a negative NaN is the unsigned maximum.
+    # min and max find a gap without a copy: NaN spreads to both, and NaT is the least integer. bfloat16 is
+    # held as integers, among which its NaNs are the largest, signed or unsigned.
     extremes = np.array(
         [values.min(), values.max(), values.view(f"u{values.itemsize}").max().view(values.dtype)]
     )
@@ -63,23 +77,24 @@ def _solve_shared(data: Data, model: Model, axis: int) -> Solution:
     responses = np.moveaxis(np.broadcast_to(y.values[..., 0], (*data.batch, data.rows)), axis, -1)
     rest = responses.shape[:-2]
     k, statistics = model.slots(data.design.predictors), model.statistics
-    step = max(2 * k, RESPONSE_VALUES // min(data.rows, BLOCK_ROWS))
+    step = length if k > LAPACK_SLOTS else max(2 * k, RESPONSE_VALUES // min(data.rows, BLOCK_ROWS))
     places = np.moveaxis(np.arange(math.prod(data.batch)).reshape(data.batch), axis, -1).reshape(-1, length)
     parts = []
     exact: dict[int, list[Any]] = {}
     for first in range(0, length, step):
         some = [Block(responses[..., first : first + step], y.format)]
         table = Table(data._replace(x=x, y=some, weights=weights, batch=rest), model, data)
-        source = climb(Rows(table, table.members()))
+        source = climb(_source(table))
         exact |= {
             places.item(member, first + index): curve for (member, index), curve in source.curves.items()
         }
-        # The start of a result serves all its responses. Each chunk chose its own centre for the powers.
+        # The count, the rank and the factor belong to x, so any chunk's will do. But a polynomial's curve is
+        # in powers of x less a centre, which each chunk chose for itself.
         shared, own = unpack(source.results[:, None], k, model, {}), source.records()
         parts.append({"params": own.params, "curve": own.curve})
         parts[-1] |= {"rss": own.rss, "r2": own.r2, "stderr": own.stderr} if statistics else {}
         if shared.centre is not None:
             parts[-1]["centre"] = shared.centre.repeat(table.responses, axis=1)
     joined: Any = {name: np.concatenate([part[name] for part in parts], axis=1) for name in parts[0]}
-    solution = shared._replace(exact=exact, **joined)
+    solution = shared._replace(exact=exact, deferred=source.deferred, **joined)
     return solution.map(lambda own: np.moveaxis(own.reshape(*rest, *own.shape[1:]), len(rest), axis))

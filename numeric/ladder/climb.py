@@ -3,6 +3,7 @@
 Each method is a rung. Later rungs are imported when they are reached, since most fits never need them.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -32,6 +33,12 @@ class Source:
         self.size = members, result_size(self.k, model.statistics, responses)
         self.results: Any = None  # one row per member, laid out as numeric.core.layout says
         self.curves: ExactCurves = {}
+        self.deferred: Callable[[], Solution] | None = None  # that of the Solution
+
+    @property
+    def can_refine(self) -> bool:
+        """Whether residuals can be exact. Powers and fractions of a second are no floats."""
+        return self.model.is_plain and not self.design.has_fine_times
 
     def first_pass(self) -> bool:
         """Solve from moments in pairs. Return True if that is known to have decided everything."""
@@ -63,13 +70,14 @@ class Source:
 
     def put(self, members: Any, results: Any, curves: ExactCurves) -> None:
         """Store decided results. `curves` counts its members along `members`."""
-        self.results[members] = results
+        self.results[members], self.deferred = results, None
         self.curves |= {(int(members[place]), response): curve for (place, response), curve in curves.items()}
 
     def solution(self, shape: tuple[int, ...]) -> Solution:
         """The results as a batch of this shape, if each member has one response."""
         exact = {member: curve for (member, _), curve in self.curves.items()} if self.curves else {}
-        return unpack(self.results.reshape(*shape, self.size[1]), self.k, self.model, exact)
+        solution = unpack(self.results.reshape(*shape, self.size[1]), self.k, self.model, exact)
+        return solution._replace(deferred=self.deferred) if self.deferred else solution
 
 
 Climber = TypeVar("Climber", bound=Source)
@@ -79,13 +87,12 @@ def climb(source: Climber) -> Climber:
     """Leave a correctly rounded result for every member in the source, and return it."""
     if source.first_pass():
         return source
-    if source.model.is_plain:
-        if not source.design.has_fine_times:  # a fraction of a second is no float, so residuals would round
-            source.second_pass()
-            if source.k > WIDE:
-                source.confirm_suspects()
-        if source.k <= WIDE:
-            source.solve_in_integers()
+    if source.can_refine:
+        source.second_pass()
+        if source.k > WIDE:
+            source.confirm_suspects()
+    if source.model.is_plain and source.k <= WIDE:
+        source.solve_in_integers()
     source.hand_over()
     for member in source.undecided().tolist():
         source.put([member], *_from_exact_moments(source, source.exact_moments(member)))

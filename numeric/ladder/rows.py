@@ -7,9 +7,10 @@ import numpy as np
 from numeric.backends.cpu.passes import padded, run_pass
 from numeric.backends.cpu.solving import NO_EVIDENCE
 from numeric.backends.cpu.table import Table
-from numeric.core.layout import DECIDED, REFINE, SUSPECT
+from numeric.core.layout import DECIDED, EXACT, REFINE, SUSPECT
 from numeric.ladder.climb import INTEGER_MEMBERS, WIDE, Source
 from numeric.ladder.suspects import confirmed_by_rows
+from numeric.solve.solution import records
 
 if TYPE_CHECKING:
     from numeric.solve.exact.moments import ExactMoments
@@ -20,35 +21,50 @@ class Rows(Source):
 
     def __init__(self, table: Table, members: np.ndarray) -> None:
         super().__init__(table.data.design, table.model, len(members), table.responses)
-        self.table, self.members, self.evidence = table, members, NO_EVIDENCE
+        self.table, self.members = table, members
+        self.evidence: dict[int, np.ndarray] = {}  # by member, for those whose suspects are worth confirming
 
     def first_pass(self) -> bool:
         count, width = self.size
         results = np.empty((padded(count), width))
-        if self.k > WIDE and self.model.is_plain:
-            self.evidence = np.zeros((len(results), self.k**2))
         self.results = results[:count]
-        return run_pass(self.table, self.members, results, self.evidence)
+        if count > 1 or self.k <= WIDE:  # a large batch seldom has suspects, and evidence for all is large
+            return run_pass(self.table, self.members, results)
+        self.evidence[0] = np.zeros(self.k**2)
+        return run_pass(self.table, self.members, results, self.evidence[0][None])
 
     def second_pass(self) -> None:
-        wanted = (self.records().status == REFINE).any(axis=1)
-        if not len(self.evidence):  # a suspect will need the exact solve in any case
-            wanted &= self.results[:, SUSPECT] == 0
-        if not len(chosen := np.flatnonzero(wanted)):
+        wanted, suspect = (self.records().status == REFINE).any(axis=1), self.results[:, SUSPECT] != 0
+        if self.k <= WIDE:  # a suspect will need the exact solve in any case
+            wanted &= ~suspect
+        elif not self.evidence:
+            self._pass_again(np.flatnonzero(suspect & ~wanted), refining=False)
+        self._pass_again(np.flatnonzero(wanted), refining=True)
+
+    def _pass_again(self, chosen: np.ndarray, refining: bool) -> None:
+        if not len(chosen):
             return
-        filled = chosen.take(np.arange(padded(len(chosen))), mode="clip")
-        refined, evidence = self.results[filled], self.evidence[filled] if len(self.evidence) else NO_EVIDENCE
-        run_pass(self.table, self.members[chosen], refined, evidence, refining=True)
-        self.results[chosen] = refined[: len(chosen)]
-        if len(evidence):
-            self.evidence[chosen] = evidence[: len(chosen)]
+        results = self.results[chosen.take(np.arange(padded(len(chosen))), mode="clip")]
+        left_out = np.isnan(records(results, self.k, self.model.statistics).params)
+        evidence = np.zeros((len(results), self.k**2)) if results[:, SUSPECT].any() else NO_EVIDENCE
+        run_pass(self.table, self.members[chosen], results, evidence, refining)
+        # Among other members, one may get other shifts, and so keep other columns than its R² is for.
+        own = records(results, self.k, self.model.statistics)
+        own.status[(np.isnan(own.params) != left_out).any(axis=-1)] = EXACT
+        self.results[chosen] = results[: len(chosen)]
+        for index in chosen.tolist():
+            self.evidence.pop(index, None)  # it belonged to the result before
+        self.evidence.update(zip(chosen.tolist(), evidence, strict=False))
 
     def confirm_suspects(self) -> None:
-        for index in np.flatnonzero(
-            (self.records().status == DECIDED).all(axis=1) & (self.results[:, SUSPECT] != 0)
-        ):
+        decided = (self.records().status == DECIDED).all(axis=1)
+        for index, evidence in self.evidence.items():
             with np.errstate(all="ignore"):
-                if confirmed_by_rows(self.table, self.members[index], self.evidence[index]):
+                if (
+                    decided[index]
+                    and self.results[index, SUSPECT]
+                    and confirmed_by_rows(self.table, self.members[index], evidence)
+                ):
                     self.results[index, SUSPECT] = 0.0
 
     def solve_in_integers(self) -> None:

@@ -15,6 +15,7 @@ from numeric.results import prediction
 from numeric.results.axes import GroupAxis, WindowAxis
 from numeric.solve.solution import Solution
 
+GATHERED_VALUES = 2**20  # each row needs its own fit's inverse factor, so they are copied a few at a time
 NO_USABLE_ROW = "No row is usable: each has a missing value or a weight of zero."
 
 
@@ -33,12 +34,17 @@ class Estimate:
 
     @cached_property
     def solution(self) -> Solution:
-        """The solution on the host."""
+        """The solution on the host, with all its statistics."""
         if isinstance(self.stored.params, np.ndarray):
-            return self.stored
+            return self.stored.completed()
         from numeric.backends.torch.graph import outside
 
         return outside(self.stored.map, lambda values: values.numpy(force=True))
+
+    @property
+    def basics(self) -> Solution:
+        """The solution on the host, perhaps without the standard errors and the inverse factor."""
+        return self.stored if self.stored.deferred else self.solution
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -67,7 +73,7 @@ class Estimate:
         return replace(self, stored=self.solution.map(lambda values: values[index]), axis=None)
 
     def params(self) -> np.ndarray:
-        return self.per_parameter(self.solution.params)
+        return self.per_parameter(self.basics.params)
 
     def bound(self) -> np.ndarray:
         """A bound on each parameter's distance from the exact solution: half a unit in its last place."""
@@ -83,11 +89,11 @@ class Estimate:
 
     def n(self) -> np.ndarray:
         """The number of rows used."""
-        return np.broadcast_to(self.solution.count.astype(np.int64), self.shape)
+        return np.broadcast_to(self.basics.count.astype(np.int64), self.shape)
 
     def rank(self) -> np.ndarray:
         """The number of parameters that are not aliased."""
-        return np.broadcast_to(self.solution.rank.astype(np.int64), self.shape)
+        return np.broadcast_to(self.basics.rank.astype(np.int64), self.shape)
 
     def freedom(self) -> np.ndarray:
         """The residual degrees of freedom, or NaN where standard errors are not defined."""
@@ -144,18 +150,22 @@ class Estimate:
     def residuals(self, data: Data) -> np.ndarray:
         fits = np.arange(math.prod(self.shape)).reshape(self.shape)
         if self.axis is None:
-            return prediction.residuals(self.solution, self.model, data, fits[..., None])
+            return prediction.residuals(self.basics, self.model, data, fits[..., None])
         places = self.axis.places(data)
         return np.where(
-            places < 0, np.nan, prediction.residuals(self.solution, self.model, data, fits[..., places])
+            places < 0, np.nan, prediction.residuals(self.basics, self.model, data, fits[..., places])
         )
 
     def predict_stderr(self, data: Data) -> np.ndarray:
         self.require_statistics()
         if self.axis is not None:
             places = self.axis.places(data)
-            one_row_each = data._replace(x=[block.view(np.s_[..., None, :]) for block in data.x])
-            return np.where(places < 0, np.nan, self.select(places).predict_stderr(one_row_each)[..., 0])
+            step = max(1, GATHERED_VALUES // (math.prod(self.shape[:-1]) * self.solution.root.shape[-1]))
+            parts = []
+            for rows in (np.s_[first : first + step] for first in range(0, data.rows, step)):
+                one_row_each = data._replace(x=[block.view(np.s_[..., rows, None, :]) for block in data.x])
+                parts.append(self.select(places[rows]).predict_stderr(one_row_each)[..., 0])
+            return np.where(places < 0, np.nan, np.concatenate(parts, axis=-1))
         solution, k = self.solution, self.solution.params.shape[-1]
         with np.errstate(all="ignore"):
             root = solution.root.reshape(*solution.root.shape[:-1], k, k)
@@ -170,7 +180,7 @@ class Estimate:
             return
         if not self.shape and not count:
             raise ValueError(NO_USABLE_ROW)
-        aliased = (self.aliased() & (self.solution.count > 0)[..., None]).reshape(-1, full)
+        aliased = (self.aliased() & (self.basics.count > 0)[..., None]).reshape(-1, full)
         if names := [repr(name) for name, lost in zip(self.names, aliased.T, strict=True) if lost.any()]:
             listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
             members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)

@@ -8,9 +8,8 @@ from numeric.results.estimate import Estimate
 class Output:
     def export(self, values: Any, name: str | None = None) -> Any:
         """A copy that the user may change. `name` is given for a result that can have a gradient."""
-        return values.copy(order="K")[
-            ()
-        ]  # a parameter's values may lie side by side, and turning them is slow
+        # A parameter's values may lie side by side, and turning them is slow.
+        return values.copy(order="K")[()]
 
     def residuals(self, estimate: Estimate, x: Any, y: Any) -> Any:
         """y minus the curve at x. A y of None stands for zero."""

@@ -1,4 +1,8 @@
-"""The error bounds of the solver in pairs. docs/error-analysis.md derives them, under the same names."""
+"""The error bounds of the solver in pairs. docs/error-analysis.md derives them, under the same names.
+
+A column's reach is its own norm plus those of the terms that its projection subtracts from it. An error of
+epsilon in the moments, relative to the columns' norms, acts like epsilon times the reach in the column.
+"""
 
 from typing import Any
 

@@ -37,6 +37,17 @@ class Solution(NamedTuple):
     stderr: Any = None  # (..., k)
     shift: Any = None  # (..., 2k): high and low parts of what was subtracted from each slot
     root: Any = None  # (..., k*k): rootᵀ root is the inverse Gram matrix of the shifted columns
+    # For a wide fit, the last three wait until they are asked for. This gives them, for an RSS of 1.
+    deferred: Callable[[], "Solution"] | None = None
+
+    def completed(self) -> "Solution":
+        if self.deferred is None:
+            return self
+        unit, shared = self.deferred(), (*self.count.shape, -1)
+        stderr = np.sqrt(self.rss)[..., None] * unit.stderr
+        return self._replace(
+            stderr=stderr, shift=unit.shift.reshape(shared), root=unit.root.reshape(shared), deferred=None
+        )
 
     def map(self, function: Callable[[Any], Any]) -> "Solution":
         """The same with `function` applied to each array or tensor."""

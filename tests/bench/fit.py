@@ -110,7 +110,7 @@ def several_predictors(sizes=(((10**6, 8), 8), ((10**6, 32), 5), ((10**5, 256), 
 
 def other_sizes():
     heading("Sizes between and beyond")
-    for shape in ((3000, 3), (20_000, 17), (300_000, 5), (5000, 70), (3000, 256), (6000, 2000)):
+    for shape in ((3000, 3), (20_000, 17), (300_000, 5), (5000, 70)):
         x, y = gaussian(*shape)
         compare(label(shape), ours(x, y), stable_peers(x, y))
 

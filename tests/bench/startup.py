@@ -17,6 +17,7 @@ import numeric
 numeric.fit(x[:100], y[:100])
 print(time.perf_counter() - start)
 numeric.fit(x[: 10**6], y[: 10**6])
+print(time.perf_counter() - start)
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 numeric.fit(x, y)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
@@ -25,15 +26,17 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 
 def main():
     print("\n### Start-up\n")
-    print("| Kernels on disk | Import and first fit | Growth of peak memory, line of 10^7 rows |")
-    print("|---|---|---|")
+    print(
+        "| Kernels on disk | Import and a small fit | And a large one | Memory growth, 10^7 rows |"
+    )
+    print("|---|---|---|---|")
     with tempfile.TemporaryDirectory() as cache:
         for state in ("no", "yes"):
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds, kilobytes = subprocess.check_output(
+            small, large, kilobytes = subprocess.check_output(
                 [sys.executable, "-c", SCRIPT], env=environment
             ).split()
-            print(f"| {state} | {duration(float(seconds))} | {int(kilobytes)} kB |")
+            print(f"| {state} | {duration(float(small))} | {duration(float(large))} | {int(kilobytes)} kB |")
 
 
 if __name__ == "__main__":

@@ -162,7 +162,7 @@ def changed(array, index, value):
         (X, Y, {"degree": 2}, ValueError, "one predictor"),
         (Y, Y, {"degree": 21}, ValueError, "from 1 to 20"),
         (Y, Y, {"degree": 2.0}, TypeError, "whole number"),
-        (np.ones((2, 2001)), [1, 2], {}, ValueError, "limit is 2,000"),
+        (np.ones((2, 4097)), [1, 2], {}, ValueError, "limit is 4,096"),
         (X, Y, {"ridge": -1}, ValueError, "not negative"),
         (X, Y, {"missing": "skip"}, ValueError, "'raise' or 'drop'"),
         (X, Y, {"form": "magic"}, ValueError, "magic"),

@@ -133,6 +133,15 @@ def test_the_estimator_scores_responses_by_name():
     assert LinearRegression().fit(TABLE, BOTH).score(TABLE, BOTH[["twice", "y"]]) == 1
 
 
+def test_the_estimator_scores_no_other_response_and_no_gap():
+    model = LinearRegression().fit(TABLE, Y)
+    for y, cause in ((BOTH.twice, "lacks the column"), (np.ma.masked_equal(Y.to_numpy(), 12), "NaN")):
+        with pytest.raises(ValueError, match=cause):
+            model.score(TABLE, y)
+    rows = [row for _, row in BOTH.iterrows()]
+    assert LinearRegression().fit(TABLE, rows).coef_.tolist() == [[10, 1], [20, 2]]
+
+
 def test_each_response_gets_the_weights_of_its_name():
     weights = pd.DataFrame({"twice": [1, 1, 1, 0], "y": 1}, TABLE.index)
     assert numeric.fit(TABLE, BOTH, weights=weights).n.tolist() == [4, 3]

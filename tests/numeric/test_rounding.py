@@ -3,6 +3,8 @@
 `make fuzz` is the long run.
 """
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -10,12 +12,14 @@ from hypothesis import strategies as st
 
 import numeric
 from numeric.backends.cpu.exact.batches import solve_rows_in_integers
-from numeric.backends.cpu.passes import run_pass
 from numeric.backends.cpu.table import Table
+from numeric.core.layout import REFINE
 from numeric.core.model import Model
 from numeric.inputs.data import prepare
 from numeric.ladder.climb import Source
 from numeric.ladder.rows import Rows
+from numeric.ladder.uncompiled import UncompiledRows
+from numeric.ladder.wide import WideRows
 from numeric.results.estimate import Estimate
 from numeric.solve.exact.reference import solve_rationally
 from numeric.solve.long.solver import solve_in_long_numbers
@@ -102,9 +106,8 @@ def first_pass(source):
 
 def refinement(source):
     """Forced, also where the first pass was enough."""
-    source.evidence = np.zeros((1, source.k**2))  # as for a wide fit
     source.first_pass()
-    run_pass(source.table, source.members, source.results, source.evidence, refining=True)
+    source._pass_again(np.array([0]), refining=True)
 
 
 def integers(source):
@@ -117,6 +120,18 @@ def aliases(source):
     source.confirm_suspects()
 
 
+def lapack(source):
+    source.first_pass()
+
+
+def lapack_refinement(source):
+    """Forced, also where the first pass was enough."""
+    source.first_pass()
+    if source.factor:
+        source.records().status[:] = REFINE
+        source.second_pass()
+
+
 def rationals(source):
     source.results, _ = solve_rationally(source.exact_moments(0), source.model, source.table.tolerances)
 
@@ -126,22 +141,44 @@ def long_numbers(source):
     source.results = np.full(source.size, np.nan) if found is None else found[0]
 
 
+def uncompiled(source):
+    moments = UncompiledRows(source.table).exact_moments(0)
+    assert moments == source.exact_moments(0)
+    source.results, _ = solve_rationally(moments, source.model, source.table.tolerances)
+
+
 def decides(rung, x, y, options):
     """Run one rung alone. If it claims to have decided, it must be right."""
     model = Model(**{name: value for name, value in options.items() if name != "weights"})
     table = Table(prepare(x, y, options.get("weights")), model)
-    rung(source := Rows(table, table.members()))
+    with mock.patch("numeric.ladder.wide.PAIR_SLOTS", 0):  # no other solver may step in
+        rung(
+            source := WideRows(table) if rung in (lapack, lapack_refinement) else Rows(table, table.members())
+        )
     if len(source.undecided()):
         return False
     assert_exact(numeric.Fit(Estimate(source.solution(()), model, source.design)), x, y, **options)
     return True
 
 
-@pytest.mark.parametrize("rung", [first_pass, refinement, aliases, integers, long_numbers, rationals])
+@pytest.mark.parametrize(
+    "rung",
+    [
+        first_pass,
+        refinement,
+        aliases,
+        integers,
+        lapack,
+        lapack_refinement,
+        long_numbers,
+        rationals,
+        uncompiled,
+    ],
+)
 @given(data=st.data())
 def test_each_rung_alone_is_right_or_undecided(rung, data):
     x, y, options = data.draw(problems(plain=rung in (refinement, aliases, integers)))
-    if rung is long_numbers:
+    if rung in (lapack, lapack_refinement, long_numbers):
         options.pop("degree", None)
     decided = decides(rung, x, y, options)
     assert decided or rung is not rationals
@@ -166,6 +203,8 @@ def ordinary(kind):
     [
         (first_pass, ["gaussian", "timestamps", "standardised", "constant"]),
         (refinement, ["double", "perfect"]),
+        (lapack, ["gaussian", "timestamps", "standardised", "constant"]),
+        (lapack_refinement, ["gaussian", "timestamps", "double", "perfect"]),
         (aliases, ["aliased"]),
         (long_numbers, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased", "tie"]),
         (integers, ["gaussian", "timestamps", "constant", "double", "perfect", "aliased", "tie"]),

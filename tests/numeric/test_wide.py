@@ -1,9 +1,13 @@
 """Fits with more columns than the small exact solvers take."""
 
+import pickle
+
 import numpy as np
 import pytest
+import torch
 
 import numeric
+from numeric.solve.long import solver as long_solver
 from numeric.testing import make_dataset
 from tests.numeric.agreement import assert_exact
 
@@ -46,6 +50,58 @@ def test_from_rows_and_from_exact_moments(kind):
     np.testing.assert_allclose(fit.stderr, exact.stderr, rtol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"intercept": False}, {"ridge": 0.3}, {"weights": np.arange(60) % 4}]
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_sources_of_far_wider_fits(kind, options, monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    x, y = wide(kind)
+    x, y = (np.column_stack((x[:6], x[6:12])), y[:6]) if kind == "short" else (x[:, :12], y)
+    options = {name: value[: len(y)] if name == "weights" else value for name, value in options.items()}
+    responses = np.stack((y, x[:, 1], np.full(len(y), 0.7), y[::-1]))
+    single, fit = (
+        numeric.fit(x, y, **options),
+        pickle.loads(pickle.dumps(numeric.fit(x, responses, **options))),
+    )
+    for index, response in enumerate(responses):
+        assert_exact(fit, x, response, index, **options)
+    exact = assert_exact(single, x, y, **options)
+    np.testing.assert_allclose(single.residuals(x, y), exact.residuals(x, y), 1e-12, 1e-13)
+    if kind in ("plain", "offset"):
+        np.testing.assert_allclose(single.cov, exact.cov, 1e-8)
+
+
+def test_a_well_conditioned_wide_fit_waits_with_its_standard_errors():
+    x, y = (torch.tensor(own, requires_grad=True) for own in make_dataset(500, 200))
+    fit = numeric.fit(x.detach().numpy(), y.detach().numpy())
+    assert (
+        fit.params.shape == fit.aliased.shape
+        and fit.rss > 0
+        and len(fit.predict(x.detach().numpy())) == fit.n
+    )
+    assert fit._estimate.stored.deferred and "solution" not in vars(fit._estimate)
+    from_moments = numeric.Accumulator().update(x.detach(), y.detach()).fit()
+    np.testing.assert_array_equal(fit.params, from_moments.params)
+    np.testing.assert_allclose(fit.stderr, from_moments.stderr, 1e-10)
+    (gradient,) = torch.autograd.grad(numeric.fit(x, y).predict(x.detach()).sum(), y)
+    np.testing.assert_allclose(gradient, 1.0, 1e-9)
+
+
+def test_only_the_response_with_a_true_zero_is_solved_exactly(monkeypatch):
+    solved, project = [], long_solver.project
+    monkeypatch.setattr(long_solver, "project", lambda *given: solved.append(given[2]) or project(*given))
+    x = np.eye(30)[np.repeat(np.arange(30), 3)][:, 1:]
+    tied = np.repeat(np.arange(30.0), 3)
+    tied[6:9] = 0.0  # a true zero
+    y = np.stack((np.arange(90.0) ** 2, tied))
+    y *= 2.0**-300  # beyond the range of the solver in pairs
+    fit = numeric.fit(x, y)
+    assert solved == [[31]]
+    for index in range(2):
+        assert_exact(fit, x, y[index], index)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_ordinary_wide_data_needs_no_rational_solve(kind, monkeypatch):
     monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
@@ -82,3 +138,9 @@ def test_highest_degree():
     x, y = make_dataset(40, 1, dtype="float32", offset=3.0, seed=5)
     exact = assert_exact(fit := numeric.fit(x, y, degree=20), x, y, degree=20)
     np.testing.assert_allclose(fit.predict(x), exact.predict(x), rtol=1e-13)
+
+
+def test_gradients_with_far_more_columns_than_rows():
+    x, y = (torch.tensor(own, requires_grad=True) for own in make_dataset(300, 200))
+    (gradient,) = torch.autograd.grad(numeric.fit(x[:9] + 100, y[:9]).predict(x[:9].detach() + 100)[4], y)
+    np.testing.assert_allclose(gradient[:9], np.arange(9) == 4, atol=1e-9)

@@ -58,7 +58,7 @@ def add_block(
     count: int,
     block: Planes,
     usable: Any,
-    wide: bool,
+    paired: bool,
     norms: Any,
     shifts: Any,
     curves: Any,
@@ -71,27 +71,27 @@ def add_block(
     """
     planes, pitch, low = block
     k, slots = table.k, table.slots
-    left, first_wide = 2 * low * table.weighted, slots
+    left, first_paired = 2 * low * table.weighted, slots
     norms[0], moments[0] = sqrt(usable), (moments[0][0] + usable, 0.0)
     if refining is not None:
-        first_wide = k
+        first_paired = k
         for slot in range(k, slots):
             place = moment_row(k, slot) + k + NOISE
             noise = subtract_curve(
-                planes + slot * pitch, advanced(curves, 2 * k * (slot - k)), k, count, block, wide
+                planes + slot * pitch, advanced(curves, 2 * k * (slot - k)), k, count, block, paired
             )
             moments[place], shifts[slot] = (larger(noise, moments[place][0]), 0.0), 0.0
     for slot in range(1, slots):
         if any_lane(shifts[slot] != 0.0):
-            wide |= shift_column(planes + slot * pitch, low, count, planes, (shifts[slot], 0.0))
+            paired |= shift_column(planes + slot * pitch, low, count, planes, (shifts[slot], 0.0))
     if extras is not None:
-        wide |= convert_times(table, count, block) | raise_powers(table, count, block) | (left > 0)
+        paired |= convert_times(table, count, block) | raise_powers(table, count, block) | (left > 0)
         for plane in range(planes + pitch, planes + slots * pitch if left else 0, pitch):
             multiply(plane + left, plane, planes, low, count)
-    first_wide = 0 if wide else first_wide
-    add_sums(moments, k, slots, count, block, left, first_wide, norms)
-    add_products(moments, k, slots, count, block, left, first_wide, norms)
-    return first_wide < slots
+    first_paired = 0 if paired else first_paired
+    add_sums(moments, k, slots, count, block, left, first_paired, norms)
+    add_products(moments, table, count, block, left, first_paired, norms)
+    return first_paired < slots
 
 
 @routine

@@ -60,7 +60,7 @@ def shift_column(plane: int, low: int, count: int, weights: int, shift: Any) -> 
 
 
 @routine
-def subtract_curve(response: int, curve: Any, k: int, count: int, block: Planes, wide: bool) -> Any:
+def subtract_curve(response: int, curve: Any, k: int, count: int, block: Planes, paired: bool) -> Any:
     """Replace a response by its residual from a curve of k high and k low parts.
 
     Return a bound on the error of one residual. It is zero if all are exact.
@@ -82,7 +82,7 @@ def subtract_curve(response: int, curve: Any, k: int, count: int, block: Planes,
             for part in range(slot, 2 * k, k):
                 if any_lane(curve[part] != 0.0):
                     total = accumulate_exactly(total, vectors(planes + slot * pitch)[index], -curve[part])
-                    if wide:
+                    if paired:
                         total = accumulate_exactly(
                             total, vectors(planes + slot * pitch + low)[index], -curve[part]
                         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import glob
 import hashlib
 import os
 import pickle
@@ -42,6 +43,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def is_on_disk(compiled: Any) -> bool:
+    """Whether an earlier process has left some variant of this kernel."""
+    return isinstance(compiled._cache, _Cache) and compiled._cache._cache_file.has_any()
 
 
 def declare(function: Any, signature: Callable[..., Any]) -> None:
@@ -131,9 +137,7 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The inherited method first imports all of Numba's library, which finished code does not need.
-        with contextlib.suppress(OSError):
-            return self._load_overload(sig, target_context)
-        return None
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):
@@ -147,8 +151,18 @@ class _CheckedFiles:
         self.stem = stem
 
     def load(self, key: Any) -> Any:
-        checksum, _, content = self._path(key).read_bytes().partition(b"\n")
-        return pickle.loads(content) if checksum == self._checksum(content) else None
+        content = self._read(self._path(key))
+        return pickle.loads(content) if content else None
+
+    def has_any(self) -> bool:
+        return any(map(self._read, self.stem.parent.glob(f"{glob.escape(self.stem.name)}-*.nbc")))
+
+    def _read(self, path: Path) -> bytes | None:
+        try:
+            checksum, _, content = path.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return content if checksum == self._checksum(content) else None
 
     def save(self, key: Any, compiled: Any) -> None:
         content = dumps(compiled)

@@ -17,19 +17,19 @@ def subtract_curves(layout: Any, members: Any, owners: Any, curves: Any, centres
     k, pitch = table.k, plane_pitch(len(out))
     low = (k + 1) * pitch
     handle, planes = allocate(2 * low)
-    block, response, wide, written = Planes(planes, pitch, low), planes + k * pitch, False, 0
+    block, response, paired, written = Planes(planes, pitch, low), planes + k * pitch, False, 0
     for index in range(len(members)):
         member, owner = row_of(members, index), owners[index]
         for first in range(member[START], member[STOP], BLOCK_ROWS):
             length = min(BLOCK_ROWS, member[STOP] - first)
             count = (length + LANES - 1) // LANES
-            wide = load_block(table, member, first, 1, length, block, wide) | convert_times(
+            paired = load_block(table, member, first, 1, length, block, paired) | convert_times(
                 table, count, block
             )
             if table.degree > 1:
                 shift_column(planes + pitch, low, count, planes, (centres[owner, 0], centres[owner, 1]))
-                wide = raise_powers(table, count, block)
-            subtract_curve(response, doubles(address(curves) + owner * 16 * k), k, count, block, wide)
+                paired = raise_powers(table, count, block)
+            subtract_curve(response, doubles(address(curves) + owner * 16 * k), k, count, block, paired)
             for row in range(length):
                 out[written + row] = doubles(response)[row]
             for vector in range(count):

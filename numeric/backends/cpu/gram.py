@@ -44,7 +44,7 @@ def sum_moments(
     slots, pitch = table.slots, plane_pitch(longest(members))
     size = 2 * (1 + table.weighted) * (slots + 1) * pitch
     handle, planes = allocate(size + 16 * (slots + 1))
-    block, wide = Planes(planes, pitch, (slots + 1) * pitch), False
+    block, paired = Planes(planes, pitch, (slots + 1) * pitch), False
     norms, shifts = doubles(planes + size), doubles(planes + size + 8 * (slots + 1))
     for index in range(len(members)):
         member = row_of(members, index)
@@ -56,17 +56,19 @@ def sum_moments(
         samples, step = sampling(table, rows)
         one_block = 0 < rows <= BLOCK_ROWS and parts == 1
         if not one_block:  # every part must come to the same shifts
-            wide = load_block(table, member, member[START], step, samples, block, wide)
+            paired = load_block(table, member, member[START], step, samples, block, paired)
             choose_shifts(table, samples, 1, block, shifts, ridged)
         stop = member[START] + rows * (part + 1) // parts
         for first in range(member[START] + rows * part // parts, stop, BLOCK_ROWS):
             length = min(BLOCK_ROWS, stop - first)
             count = (length + LANES - 1) // LANES
-            wide = load_block(table, member, first, 1, length, block, wide)
+            paired = load_block(table, member, first, 1, length, block, paired)
             usable = screen(table, count, block, float(length), extras)
             if one_block:
                 choose_shifts(table, samples, step, block, shifts, ridged)
-            wide = add_block(table, moments, count, block, usable, wide, norms, shifts, curve, curves, extras)
+            paired = add_block(
+                table, moments, count, block, usable, paired, norms, shifts, curve, curves, extras
+            )
         depth = (min(rows, BLOCK_ROWS) + LANES - 1) // LANES
         finish(table, moments, shifts, depth, rows // (BLOCK_ROWS * parts) + parts + 1, extras)
     release(handle)
@@ -83,7 +85,7 @@ def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: 
     pitch, curve_size = (longest(members) + 1 | 1) * 64, 2 * k * (table.slots - k)
     size = 2 * (1 + table.weighted) * (slots + 1) * pitch
     handle, planes = allocate(size + 64 * (2 * slots + 3 + curve_size + out.shape[1]))
-    block, wide, lengths = Planes(planes, pitch, (slots + 1) * pitch), False, planes + size
+    block, paired, lengths = Planes(planes, pitch, (slots + 1) * pitch), False, planes + size
     norms, shifts = vectors(lengths + 64), vectors(lengths + 64 * (slots + 2))
     gathered, moments = (
         lengths + 64 * (2 * slots + 3),
@@ -91,7 +93,7 @@ def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: 
     )
     curve = vectors(gathered)
     for index in range(0, len(members), LANES):
-        rows, wide = load_members(table, members, index, block, doubles(lengths), wide)
+        rows, paired = load_members(table, members, index, block, doubles(lengths), paired)
         usable = screen(table, rows, block, vectors(lengths)[0], extras)
         samples, step = sampling(table, rows)
         choose_shifts(table, samples, step, block, shifts, ridged)
@@ -102,7 +104,7 @@ def sum_short_moments(layout: Any, members: Any, out: Any, curves: Any, ridged: 
                 )[place]
         for place in range(out.shape[1] // 2):
             moments[place] = 0.0, 0.0
-        wide = add_block(table, moments, rows, block, usable, wide, norms, shifts, curve, curves, extras)
+        paired = add_block(table, moments, rows, block, usable, paired, norms, shifts, curve, curves, extras)
         finish(table, moments, shifts, rows, 1, extras)
         target = scattered_pairs(address(out) + index * out.strides[0], out.strides[0])
         target[0] = moments[0]

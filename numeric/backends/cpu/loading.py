@@ -1,6 +1,6 @@
 """Copy a block of rows, of any dtype and stride, into planes: float64 columns that stay in the cache.
 
-A value that float64 cannot hold becomes a pair. A block that has such a value is called wide.
+A value that float64 cannot hold becomes a pair. A block that has such a value is called paired.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from numeric.backends.cpu.lanes import LANES, any_lane, lane_sum, larger, spread
 from numeric.backends.cpu.memory import address, doubles, integers, row_of, vectors
 from numeric.backends.cpu.transposing import transpose_runs
 from numeric.core.layout import (
-    FIRST_WIDE_STORAGE,
+    FIRST_PAIRED_STORAGE,
     START,
     STOP,
     STORAGES,
@@ -44,7 +44,7 @@ _HEADER_BYTES, _ENTRY_BYTES = 8 * len(Header._fields), 8 * len(Entry._fields)
 @routine
 def read_header(layout: Any) -> Header:
     own = integers(address(layout))
-    return Header(own[0], own[1], own[2], own[3], own[4], own[5], own[6], address(layout))
+    return Header(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], address(layout))
 
 
 @routine
@@ -77,9 +77,9 @@ def peaks(plane: int, count: int) -> Any:
 
 
 @routine
-def _reset(table: Header, count: int, block: Planes, wide: bool) -> None:
+def _reset(table: Header, count: int, block: Planes, paired: bool) -> None:
     planes, pitch, low = block
-    for index in range(low // 64 if wide else 0):
+    for index in range(low // 64 if paired else 0):
         vectors(planes + low)[index] = 0.0
     for index in range(count):
         vectors(planes)[index] = 1.0
@@ -118,14 +118,14 @@ def _note_ahead(entry: Entry, start: int, rows: int, block: Planes, blocks: int)
 
 
 @routine
-def _is_wide(table: Header, count: int, block: Planes) -> bool:
+def _is_paired(table: Header, count: int, block: Planes) -> bool:
     planes, pitch, low = block
-    wide = False
+    paired = False
     for number in range(table.blocks):
         entry = read_entry(table, number)
-        for column in range(entry.columns if entry.storage >= FIRST_WIDE_STORAGE else 0):
-            wide |= any_lane(peaks(planes + (entry.slot + column) * pitch + low, count) > 0.0)
-    return wide
+        for column in range(entry.columns if entry.storage >= FIRST_PAIRED_STORAGE else 0):
+            paired |= any_lane(peaks(planes + (entry.slot + column) * pitch + low, count) > 0.0)
+    return paired
 
 
 @routine
@@ -138,14 +138,14 @@ def _pad(block: Planes, start: int, stop: int, step: int) -> None:
 
 @routine
 def load_block(
-    table: Header, member: Any, first: int, step: int, rows: int, block: Planes, wide: bool
+    table: Header, member: Any, first: int, step: int, rows: int, block: Planes, paired: bool
 ) -> bool:
     """Load every `step`th row from `first`, padded with zeros. Plane 0 gets the weights, or ones.
 
-    `wide` says whether the low planes may hold something; the new state is returned.
+    `paired` says whether the low planes may hold something; the new state is returned.
     """
     count = (rows + LANES - 1) // LANES
-    _reset(table, count, block, wide)
+    _reset(table, count, block, paired)
     planes, pitch, low = block
     for number in range(table.blocks):
         entry = read_entry(table, number)
@@ -161,14 +161,14 @@ def load_block(
                 copy_column(entry.storage, source, down, min(strip, rows - top), plane, 8, low)
         _note_ahead(entry, start, rows, block, 1)
     _pad(block, rows, count * LANES, 1)
-    return _is_wide(table, count, block)
+    return _is_paired(table, count, block)
 
 
 @routine
 def load_members(
-    table: Header, members: Any, first: int, block: Planes, lengths: Any, wide: bool
+    table: Header, members: Any, first: int, block: Planes, lengths: Any, paired: bool
 ) -> tuple[int, bool]:
-    """Load eight whole members, one to a lane. Return the longest's rows, and whether the block is wide."""
+    """Load eight whole members, one to a lane. Return the longest's rows, and whether the block is paired."""
     planes, pitch, low = block
     rows = 0
     for lane in range(LANES):
@@ -176,7 +176,7 @@ def load_members(
             members[first + lane, STOP] - members[first + lane, START] if first + lane < len(members) else 0
         )
         lengths[lane], rows = length, max(rows, length)
-    _reset(table, rows, block, wide)
+    _reset(table, rows, block, paired)
     for number in range(table.blocks):
         entry = read_entry(table, number)
         columns, down, across = (entry.columns, entry.row_stride, entry.column_stride)
@@ -212,7 +212,7 @@ def load_members(
         _note_ahead(entry, start, rows, block, LANES)
     for lane in range(LANES):
         _pad(block, int(lengths[lane]) * LANES + lane, rows * LANES, LANES)
-    return rows, _is_wide(table, rows, block)
+    return rows, _is_paired(table, rows, block)
 
 
 @routine

@@ -8,9 +8,11 @@ from numeric.backends.cpu.lanes import LANES
 from numeric.backends.cpu.solving import NO_EVIDENCE, solve_by_eights, solve_singly
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP, moment_row
+from numeric.core.progress import with_progress
 from numeric.solve.solution import records
 
 THREAD_WORK = 2**20  # products of two values; for fewer, waking a thread takes longer than the work
+ROUND_WORK = 2**33  # products between two looks at Ctrl-C: a second or two
 CHUNK_BYTES = 2**20  # of moments, so that they are still in the cache when they are solved
 MANY_MEMBERS, FEW_SLOTS = 64, 32  # when members are solved eight at a time
 
@@ -68,17 +70,24 @@ def run_pass(
 def member_moments(table: Table, member: np.ndarray, curves: np.ndarray | None = None) -> np.ndarray:
     """The moments of one member, or of its residuals from `curves`, which is (1, responses, 2k)."""
     k, ridged = table.k, table.model.ridge > 0
-    parts = thread_count(table, member.item(STOP) - member.item(START))
-    moments = np.empty((parts, 2 * moment_row(k, k + table.responses)))
+    rows, size = member.item(STOP) - member.item(START), 2 * moment_row(k, k + table.responses)
+    workers = thread_count(table, rows)
+    rounds = 1 + rows * size // (4 * workers * ROUND_WORK)
+    parts = workers * rounds
+    moments = np.empty((workers + (rounds > 1), size))
     if parts == 1:
         sum_moments(table.layout, member, moments, curves, 0, 1, ridged, table.extras)
         return moments
 
     def sum_part(part: int) -> None:
-        sum_moments(table.layout, member, moments[part, None], curves, part, parts, ridged, table.extras)
+        own = moments[
+            part % workers + (part >= workers), None
+        ]  # after the first round, row 0 holds the total
+        sum_moments(table.layout, member, own, curves, part, parts, ridged, table.extras)
 
-    threads.run(sum_part, range(parts), parts)
-    merge_parts(moments, k, k + table.responses)
+    for first in with_progress(range(0, parts, workers), "Summing products"):
+        threads.run(sum_part, range(first, first + workers), workers)
+        merge_parts(moments[: workers + (first > 0)], k, k + table.responses)
     return moments[:1]
 
 

@@ -12,7 +12,7 @@ from numeric.backends.cpu.compiler import inlined, routine
 from numeric.backends.cpu.lanes import HAS_WIDE_REGISTERS, any_lane, larger, max_like, spread, sum_like
 from numeric.backends.cpu.loading import BLOCK_ROWS, Planes, peaks
 from numeric.backends.cpu.memory import integers, prefetch, vectors
-from numeric.core.layout import SPREAD, moment_row
+from numeric.core.layout import SPREAD, Header, moment_row
 from numeric.generated.steps import (
     accumulate_biased,
     accumulate_biased_pairs,
@@ -26,7 +26,7 @@ PANEL = 64  # this many planes stay in the second-level cache while the others s
 
 @routine
 def add_sums(
-    moments: Any, k: int, slots: int, count: int, block: Planes, left: int, first_wide: int, norms: Any
+    moments: Any, k: int, slots: int, count: int, block: Planes, left: int, first_paired: int, norms: Any
 ) -> None:
     """Add each column's sum, exact as a rule, since a centred column's mean is all cancellation."""
     planes, pitch, low = block
@@ -48,14 +48,14 @@ def add_sums(
             total = add_biased(total, weighted[index])
             prefetch(ahead + index * step)
         rest = total[2]
-        for index in range(count if slot >= first_wide else 0):
+        for index in range(count if slot >= first_paired else 0):
             rest += vectors(plane + (left if slot else 0) + low)[index]
         start = moment_row(k, slot)
         error, previous = moments[start + k + SPREAD]
         state = (
             moments[start][0],
             moments[start][1],
-            error + bias * (2.0**-92 if slot >= first_wide else 2.0**-130),
+            error + bias * (2.0**-92 if slot >= first_paired else 2.0**-130),
         )
         state = merge_tracked(
             state, (sum_like(like, total[0] - bias), sum_like(like, total[1] - second_bias))
@@ -67,25 +67,26 @@ def add_sums(
 
 @routine
 def add_products(
-    moments: Any, k: int, slots: int, count: int, block: Planes, left: int, first_wide: int, norms: Any
+    moments: Any, table: Header, count: int, block: Planes, left: int, first_paired: int, norms: Any
 ) -> None:
+    k, slots, first = table.k, table.slots, table.first_product - 1 | 1  # tiles start at odd slots
     given = moments, k, count, block, left, norms
     for panel in range(1, slots, PANEL):
-        for r in range(panel, slots, 2):
+        for r in range(max(panel, first), slots, 2):
             both = r + 1 < slots
-            wide = r + both >= first_wide
+            paired = r + both >= first_paired
             for c in range(panel, min(panel + PANEL, r + 1), 2):
                 # The flags are constants, so that each copy of the tile sheds the products it does not need.
                 if c == r and both:
-                    _add_tile(given, r, c, wide, False, True)
+                    _add_tile(given, r, c, paired, False, True)
                 elif c < k and both:
-                    _add_tile(given, r, c, wide, True, True)
+                    _add_tile(given, r, c, paired, True, True)
                 elif c < k or c == r:
-                    _add_tile(given, r, c, wide, True, False)
+                    _add_tile(given, r, c, paired, True, False)
 
 
 @inlined
-def _add_tile(given: Any, r: int, c: int, wide: bool, corner: bool, second_row: bool) -> None:
+def _add_tile(given: Any, r: int, c: int, paired: bool, corner: bool, second_row: bool) -> None:
     """Add the products of slots r and r + 1 with slots c and c + 1. The corner is r with c + 1."""
     moments, k, count, (planes, pitch, low), left, norms = given
     zero = spread(0.0)
@@ -95,7 +96,7 @@ def _add_tile(given: Any, r: int, c: int, wide: bool, corner: bool, second_row: 
     bias10, bias11 = 4.0 * norms[r + 1] * norms[c], 4.0 * norms[r + 1] * norms[c + 1]
     t00, t01 = (spread(bias00), zero), (spread(bias01), zero)
     t10, t11 = (spread(bias10), zero), (spread(bias11), zero)
-    if wide:
+    if paired:
         for i in range(count):
             p0, p1 = (vectors(a0)[i], vectors(a0 + low)[i]), (vectors(a1)[i], vectors(a1 + low)[i])
             q0, q1 = (vectors(b0)[i], vectors(b0 + low)[i]), (vectors(b1)[i], vectors(b1 + low)[i])

@@ -17,7 +17,7 @@ class Table:
 
     __slots__ = ("data", "extras", "k", "layout", "model", "responses", "tolerances", "whole")
 
-    def __init__(self, data: Data, model: Model, whole: Data | None = None) -> None:
+    def __init__(self, data: Data, model: Model, whole: Data | None = None, first_product: int = 1) -> None:
         self.whole = whole or data  # the input as the user gave it, for messages
         self.data, self.model, self.tolerances = data, model, tolerances(data.design.formats, model)
         self.k = len(self.tolerances)
@@ -33,9 +33,12 @@ class Table:
                 timed |= ticks > 1
         self.responses = slot - self.k
         count = len(data.weights) + len(data.x) + len(data.y)
-        header = self.k, model.degree, slot, model.intercept, len(data.weights), model.drop, count, 0
-        self.layout = np.array((*header, *entries), np.int64)  # in the order of Header and Entry
-        # None compiles a smaller kernel, which shortens the first call of a plain fit.
+        header = self.k, model.degree, slot, model.intercept, len(data.weights), model.drop, count
+        self.layout = np.array(
+            (*header, first_product, 0, *entries), np.int64
+        )  # in the order of Header and Entry
+        # Whether the kernels need their code for times, weights, gaps and powers. It is None and not False,
+        # since Numba then compiles a kernel without that code, which shortens the first call of a plain fit.
         self.extras = True if timed or data.weights or model.drop or model.degree > 1 else None
 
     def members(self) -> np.ndarray:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
+from numeric.solve.exact.rounding import rational
+
 
 def row_start(k: int, slot: Any) -> Any:
     """Where a slot's entries begin: its products with the slots before min(slot, k), then its square."""
@@ -89,3 +91,15 @@ class ExactMoments:
         penalty, predictors = np.zeros(len(self.numerators), object), np.arange(1, self.k)
         penalty[self._places(predictors, predictors)] = top
         return self + ExactMoments(0, self.k, penalty, bottom)
+
+
+def moments_of_rows(rows: list[tuple[Any, list[Any]]], k: int, degree: int) -> ExactMoments:
+    """From the weight of each row, and its x and y, as Python's fractions."""
+    plain: list[Any] = []
+    weighted: list[Any] = []
+    for weight, row in rows:
+        *x, y = map(rational, row)
+        plain += (own := [fmpq(1), *(value**power for value in x for power in range(1, degree + 1)), y])
+        weighted += own if weight == 1 else [rational(weight) * value for value in own]
+    gram = fmpq_mat(len(rows), k + 1, weighted).transpose() * fmpq_mat(len(rows), k + 1, plain)
+    return ExactMoments.of(len(rows), k, [gram[r, c] for r in range(k + 1) for c in range(r + 1)])

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from numeric.core.progress import report_progress
+from numeric.core.progress import with_progress
 from numeric.solve.aliasing import allowance
 from numeric.solve.long.limbs import (
     BITS,
     LARGEST_LIMB,
     MOST_TERMS,
     carried,
-    from_floats,
     subtract_products,
     times_integer,
     to_floats,
@@ -54,12 +53,11 @@ class LongFactor:
     matrix. So one product gives a new slot's coefficients, its pivot and its column of L.
     """
 
-    def __init__(self, panels: Panels, k: int, slots: int, limbs: int, given_error: float = 0.0) -> None:
+    def __init__(self, panels: Panels, k: int, slots: int, limbs: int) -> None:
         assert k <= MOST_TERMS
         self.panels, self.k, self.slots, self.limbs = panels, k, slots, limbs
         self.headroom = 2.0 ** (BITS * ((limbs + 2) // 4))
-        self.own_error = (k + 4) * limbs * 2.0 ** (-BITS * limbs)
-        self.epsilon = self.own_error + given_error  # bounds each entry of L Lᵀ - G
+        self.epsilon = (k + 4) * limbs * 2.0 ** (-BITS * limbs)  # bounds each entry of L Lᵀ - G
         self.rows = np.zeros((limbs, k, slots))
         self.kept: list[int] = []
         self.presumed: list[int] = []  # left out because they seem exactly dependent; still to be confirmed
@@ -85,9 +83,8 @@ class LongFactor:
 
     def remainders(self, slots: range) -> Iterator[tuple[int, Remainder]]:
         """Eliminate from each slot the ones that have been kept by the time that it is asked for."""
-        for first in slots[::PANEL]:
+        for first in with_progress(slots[::PANEL], "Solving in long numbers"):
             panel, done = range(first, min(first + PANEL, slots.stop)), len(self.kept)
-            report_progress(min(first / self.k, 1.0) ** 2)
             sums = np.zeros((self.limbs + 1, len(panel), self.slots), np.int64)
             sums[:-1, :, first:] = self.panels(panel, self.limbs)
             subtract_products(sums, self.rows[:, :done, first : panel.stop], self.rows[:, :done])
@@ -105,19 +102,19 @@ class LongFactor:
         coefficients[:slot] = -self.headroom * floats[: min(slot, self.k)]
         reach = 1.0 + np.abs(coefficients).sum()
         spread = self.epsilon * np.sqrt(self.variances) * math.sqrt(self.amplification)
-        errors = np.where(self.variances > 0, 2 * reach * (self.headroom * self.own_error + spread), 0.0)
+        errors = np.where(self.variances > 0, 2 * reach * (self.headroom * self.epsilon + spread), 0.0)
         return Remainder(limbs, coefficients, errors, floats[slot], 2 * self.epsilon * reach * reach, reach)
 
     def _keep(self, slot: int, own: Remainder) -> None:
         self.amplification += own.reach**2 / own.pivot
-        inverse_error = self.headroom * self.own_error * math.sqrt(self.amplification)
+        inverse_error = self.headroom * self.epsilon * math.sqrt(self.amplification)
         if max(self.epsilon * self.amplification, inverse_error) > SECOND_ORDER:
             raise TooShort
         limbs, precision = own.limbs, self.limbs + 1
         root = math.isqrt(
             (1 << 3 * BITS * precision) // to_integers(limbs[:, slot : slot + 1])[0]
         )  # 1 / √pivot
-        limbs[:, slot] = from_floats(np.array([1 / self.headroom]), precision)[:, 0]
+        limbs[:, slot] = np.arange(1, precision + 1) * BITS == math.log2(self.headroom)  # 1 / headroom
         scaled = times_integer(limbs, root, precision, self.limbs)
         if scaled is None:
             raise TooShort

@@ -35,16 +35,6 @@ def from_integers(units: np.ndarray, limbs: int) -> np.ndarray:
     return carried(parts)
 
 
-def from_floats(values: np.ndarray, limbs: int) -> np.ndarray:
-    """int64 limbs for floats, to half a unit of the last."""
-    parts = np.empty((limbs, *values.shape), np.int64)
-    for limb in range(limbs):
-        values = values * 2.0**BITS
-        parts[limb] = whole = np.rint(values)
-        values -= whole
-    return parts
-
-
 def to_integers(parts: np.ndarray) -> Any:
     """Python integers that count the last limb's unit."""
     units: Any = 0

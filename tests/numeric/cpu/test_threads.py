@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import subprocess
 import sys
 import threading
@@ -92,12 +93,36 @@ def test_an_error_in_any_thread_reaches_the_caller():
 
 
 def test_a_later_process_reuses_the_kernels_and_imports_no_torch():
-    numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
+    large_fit()
     script = """
 import sys, numeric
 from numeric.backends.cpu.passes import solve_singly, sum_moments
 numeric.fit([0.0, 1.0, 3.0], [0.1, 0.7, 0.3])
+assert solve_singly.stats.cache_hits
 assert not sum_moments.stats.cache_misses and not solve_singly.stats.cache_misses
 assert not {"torch", "sympy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_small_first_fit_compiles_nothing(tmp_path):
+    script = """
+import numeric
+fit = numeric.fit([0, 1, 2, None], [1.0, 3.0, 5.5, 9.0], weights=[1, 2, 0, 1], missing="drop")
+assert fit.params.tolist() == [1, 2] and "n = 2" in fit.summary()
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
+    )
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_long_sums_come_in_rounds(monkeypatch, count):
+    monkeypatch.setattr(passes, "THREAD_WORK", 1)
+    monkeypatch.setattr(threads, "thread_limit", lambda: count)
+    for module in ("passes", "exact.sums"):
+        monkeypatch.setattr(f"numeric.backends.cpu.{module}.ROUND_WORK", 2000)
+    x, y = make_dataset(1500, 3, offset=1e6)
+    for fit in (numeric.fit(x, y), numeric.Accumulator().update(x, y).fit()):
+        assert_exact(fit, x, y)

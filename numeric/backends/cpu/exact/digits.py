@@ -24,6 +24,7 @@ from numeric.backends.cpu.loading import (
     Planes,
     load_block,
     longest,
+    peaks,
     plane_pitch,
     read_header,
     screen_block,
@@ -34,6 +35,7 @@ from numeric.generated.steps import merge
 
 DIGIT_BITS = 24
 BASE = 2.0**DIGIT_BITS
+MANY_SLOTS = 16  # past this, a second look at each column costs little beside its products
 # A grid row describes one slot: the exponent of its lowest digit, its number of digits, its first plane.
 EXPONENT, DIGITS, PLANE = range(3)
 
@@ -47,7 +49,7 @@ def find_extents(layout: Any, members: Any, extents: Any, counts: Any) -> None:
     table = read_header(layout)
     slots, pitch = table.slots, plane_pitch(longest(members))
     handle, planes = allocate(2 * slots * pitch)
-    block, wide = Planes(planes, pitch, slots * pitch), False
+    block, paired = Planes(planes, pitch, slots * pitch), False
     for slot in range(slots):
         extents[slot, 0], extents[slot, 1] = 0.0, INFINITY
     for which in range(len(members)):
@@ -55,7 +57,7 @@ def find_extents(layout: Any, members: Any, extents: Any, counts: Any) -> None:
         for first in range(member[START], member[STOP], BLOCK_ROWS):
             length = min(BLOCK_ROWS, member[STOP] - first)
             count = (length + LANES - 1) // LANES
-            wide = load_block(table, member, first, 1, length, block, wide)
+            paired = load_block(table, member, first, 1, length, block, paired)
             used += screen_block(table, slots, count, block) if table.weighted or table.drop else length
             for slot in range(1 - table.weighted, slots):
                 largest, smallest, check = spread(0.0), spread(INFINITY), spread(0.0)
@@ -99,7 +101,9 @@ def _cut_three(plane: int, count: int, exponent: int, top: int, pitch: int) -> t
 
 
 @routine
-def _cut(plane: int, low: int, count: int, wide: bool, grid: Any, digits: int, pitch: int, span: Any) -> None:
+def _cut(
+    plane: int, low: int, count: int, paired: bool, grid: Any, digits: int, pitch: int, span: Any
+) -> None:
     """Move a loaded column into its digit planes, top first, until nothing is left of it.
 
     `span` receives the range of digits in use, which is about three however far the column ranges.
@@ -107,7 +111,7 @@ def _cut(plane: int, low: int, count: int, wide: bool, grid: Any, digits: int, p
     span[0] = span[1] = grid[DIGITS]
     start = grid[DIGITS] - 1
     top = grid[EXPONENT] + DIGIT_BITS * start
-    if start >= 2 and not wide and -900 < top < 900:
+    if start >= 2 and not paired and -900 < top < 900:
         used, more = _cut_three(plane, count, top, digits + (grid[PLANE] + start) * pitch, pitch)
         span[0], span[1], start = start - 2, start + used, start - 3 if more else -1
     for digit in range(start, -1, -1):
@@ -120,7 +124,7 @@ def _cut(plane: int, low: int, count: int, wide: bool, grid: Any, digits: int, p
             value = vectors(plane)[index]
             whole = nearest(value * shrink * shrink_again)
             rest = fma(whole * first, -second, value)
-            if wide:
+            if paired:
                 rest, vectors(plane + low)[index] = merge((rest, 0.0), (vectors(plane + low)[index], 0.0))
             target[index], vectors(plane)[index] = whole, rest
             taken, left = larger(abs(whole), taken), larger(abs(rest), left)
@@ -129,6 +133,13 @@ def _cut(plane: int, low: int, count: int, wide: bool, grid: Any, digits: int, p
             span[1] = digit
         if lane_max(left) == 0.0:
             break
+
+
+@routine
+def _trim(span: Any, planes: int, count: int, pitch: int) -> None:
+    """Drop the lowest digits while they are zero in every row, as in columns of small whole numbers."""
+    while span[0] < span[1] and lane_max(peaks(planes + span[0] * pitch, count)) == 0.0:
+        span[0] += 1
 
 
 @routine
@@ -213,7 +224,7 @@ def sum_digits(layout: Any, members: Any, grids: Any, bins: Any) -> None:
     slots, pitch = table.slots, plane_pitch(longest(members))
     low, left, digit_planes = slots * pitch, slots * weighted, grids[-1, PLANE] + grids[-1, DIGITS]
     handle, planes = allocate(2 * low + (digit_planes + 1) * pitch + 16 * len(grids))
-    block, wide, digits = Planes(planes, pitch, low), False, planes + 2 * low
+    block, paired, digits = Planes(planes, pitch, low), False, planes + 2 * low
     blank = digits + digit_planes * pitch
     spans = blank + pitch
     integers(spans)[1] = 1
@@ -224,7 +235,7 @@ def sum_digits(layout: Any, members: Any, grids: Any, bins: Any) -> None:
         for first in range(member[START], member[STOP], BLOCK_ROWS):
             length = min(BLOCK_ROWS, member[STOP] - first)
             count = (length + LANES - 1) // LANES
-            wide = load_block(table, member, first, 1, length, block, wide)
+            paired = load_block(table, member, first, 1, length, block, paired)
             if weighted or table.drop:
                 screen_block(table, slots, count, block)
             for slot in range(1 - weighted, slots):
@@ -233,7 +244,9 @@ def sum_digits(layout: Any, members: Any, grids: Any, bins: Any) -> None:
                 else:
                     row = slot if slot else left
                     grid, span = row_of(grids, row), integers(spans + 16 * row)
-                    _cut(planes + slot * pitch, low, count, wide, grid, digits, pitch, span)
+                    _cut(planes + slot * pitch, low, count, paired, grid, digits, pitch, span)
+                    if slots > MANY_SLOTS:
+                        _trim(span, digits + grid[PLANE] * pitch, count, pitch)
                 if weighted and slot:
                     _multiply(grids, spans, left + slot, slot, left, count, digits, pitch)
             place = address(bins) + which * bins.strides[0]

@@ -10,9 +10,10 @@ import numpy as np
 
 from numeric.backends.cpu import threads
 from numeric.backends.cpu.exact.digits import DIGIT_BITS, find_extents, sum_digits
-from numeric.backends.cpu.passes import thread_count
+from numeric.backends.cpu.passes import ROUND_WORK, thread_count
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
+from numeric.core.progress import with_progress
 from numeric.inputs.blocks import Format
 from numeric.solve.exact.moments import ExactMoments, entry_slots
 
@@ -68,7 +69,12 @@ def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: i
     rows, columns = entry_slots(k, slots)
     exponents, lengths = (own[rows - slots] + own[columns] for own in layout.T[:2])
     bins = np.zeros((len(members), lengths.sum()), np.int64)
-    threads.run(lambda share: sum_digits(table.layout, members[share], layout, bins[share]), shares, workers)
+    starts, rows = members[:, START], members[:, STOP] - members[:, START]
+    rounds = 1 + int(rows.sum()) * bins.shape[1] // (workers * ROUND_WORK // 2)
+    part = members.copy()
+    for done in with_progress(range(rounds), "Summing exact products"):
+        part[:, START], part[:, STOP] = starts + rows * done // rounds, starts + rows * (done + 1) // rounds
+        threads.run(lambda share: sum_digits(table.layout, part[share], layout, bins[share]), shares, workers)
     if not table.data.weights:
         bins[:, 0] = counts
     return DigitSums(counts, bins, grids, np.stack((exponents, lengths, lengths.cumsum() - lengths)))

@@ -12,7 +12,7 @@ from numeric.backends.cpu.lanes import BIT, DOUBLE, INT64, Value, power_of_two, 
 
 VALUE_BITS = 62
 # The integers are kept in this order. The parameters are the last two over the DETERMINANT.
-N, X, Y, XX, XY, YY, DETERMINANT, SLOPE, LEVEL, INTEGERS = range(10)
+N, X, Y, XX, XY, YY, DETERMINANT, SLOPE, LEVEL = range(9)
 INTEGER_BYTES = 32
 _STORED = ir.IntType(8 * INTEGER_BYTES)
 

@@ -24,7 +24,7 @@ from numeric.backends.cpu.memory import address, allocate, doubles, prefetch, ro
 from numeric.backends.cpu.transposing import transpose
 from numeric.backends.cpu.windows import sums, unrolling
 from numeric.backends.cpu.windows.sums import Sizes
-from numeric.core.layout import FIRST_WIDE_STORAGE, MEMBER_SIZE, START, STOP, Header
+from numeric.core.layout import FIRST_PAIRED_STORAGE, MEMBER_SIZE, START, STOP, Header
 from numeric.generated.steps import quotient
 
 # A tile is laid out as a member whose STOP may lie past the last row. Then come the index of its first
@@ -62,7 +62,7 @@ def open_reader(layout: Any, room: int, unrolled: bool, ridge: float, refining: 
     values, shift, tick = vector_pairs(start), vector_pairs(start + line), vector_pairs(start + 2 * line)
     for number in range(table.blocks):
         entry = read_entry(table, number)
-        timed, lows = (timed | (entry.ticks > 1), lows | (entry.storage >= FIRST_WIDE_STORAGE))
+        timed, lows = (timed | (entry.ticks > 1), lows | (entry.storage >= FIRST_PAIRED_STORAGE))
         for slot in range(entry.slot, entry.slot + entry.columns):
             tick[slot] = quotient((1.0, 0.0), (float(max(entry.ticks, 1)), 0.0))
     sizes, heads = Sizes(k, table.degree, table.weighted != 0, timed), start + 3 * line
@@ -81,11 +81,11 @@ def _load_lane(
     block = Planes(planes + 2 * low * lane, pitch, low)
     k, count, noise = table.k, (rows + LANES - 1) // LANES, 0.0
     if rows > 0:
-        wide = load_block(table, tile, first, 1, rows, block, curve != 0)
+        paired = load_block(table, tile, first, 1, rows, block, curve != 0)
         if not checked or table.weighted or table.drop:
             noise = 0.0 * screen_block(table, k + 1, count, block)
         if curve:
-            noise += subtract_curve(block.start + k * pitch, doubles(curve), k, count, block, wide)
+            noise += subtract_curve(block.start + k * pitch, doubles(curve), k, count, block, paired)
     for row in range(rows, reader.room):
         doubles(block.start)[row] = 0.0
     return noise
@@ -166,7 +166,7 @@ def add_rows(reader: Reader, side: int, first: int, stop: int, before: int, afte
         if not reader.unrolled:
             sums.add_row(old, new, values, reader.shifted, shift, tick, sizes)
         elif reader.has_lows:
-            unrolling.add_wide_line_row(old, new, values, shift, tick)
+            unrolling.add_paired_line_row(old, new, values, shift, tick)
         else:
             unrolling.add_line_row(old, new, values, shift, tick)
         before, after = after, after + step

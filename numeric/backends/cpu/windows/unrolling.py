@@ -95,14 +95,14 @@ class Memory:
             self.builder.store(repeated(self.builder, llvm), place, align=8)
 
 
-def _row_adder(wide: bool) -> Any:
+def _row_adder(paired: bool) -> Any:
     def add_line_row(before: Any, after: Any, row: Any, shift: Any, tick: Any) -> Value:
         values, shifts = (
-            [pair if wide else (pair[0], Term(0.0)) for pair in map(Memory(view).__getitem__, range(3))]
+            [pair if paired else (pair[0], Term(0.0)) for pair in map(Memory(view).__getitem__, range(3))]
             for view in (row, shift)
         )
         sums.add_row(
-            Memory(before), Memory(after), values, {}, shifts, Memory(tick), _LINE._replace(timed=wide)
+            Memory(before), Memory(after), values, {}, shifts, Memory(tick), _LINE._replace(timed=paired)
         )
         return before[0]  # a traced function has to return something
 
@@ -125,6 +125,6 @@ def _line_solver(statistics: bool, refining: bool) -> Any:
     return traced(solve_line)
 
 
-add_line_row, add_wide_line_row = _row_adder(False), _row_adder(True)
+add_line_row, add_paired_line_row = _row_adder(False), _row_adder(True)
 solve_line, refine_line = _line_solver(False, False), _line_solver(False, True)
 solve_line_statistics, refine_line_statistics = _line_solver(True, False), _line_solver(True, True)
