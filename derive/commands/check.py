@@ -3,12 +3,13 @@
 derive check 'sum((x - mean(x))*y) / sum((x - mean(x))**2)' --is slope
 derive check model.py:fit --is slope,intercept
 derive check model.py:Ridge --is predictions --ridge alpha
+derive check model.py:fit --model 'y = a + b*log(x)' --for a,b
 """
 
 import argparse
 import json
 
-from derive.commands import DONE, FAILED, UNDECIDED
+from derive.commands import DONE, FAILED, UNDECIDED, add_declarations, add_unknowns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--is",
         dest="returns",
-        required=True,
         metavar="NAMES",
         help="what is returned, in order: any of slope, intercept, r, slope_stderr, intercept_stderr; or "
         "coefficients (X is used as given); or params (an intercept is added, and comes first); with any of "
@@ -38,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--predictors", type=int, metavar="P", help="check for P columns only, not for any number"
     )
+    group = parser.add_argument_group("your own model, as for `derive solve`")
+    group.add_argument(
+        "--model", help="the code must return its unknowns, in the order of --is or else of --for"
+    )
+    add_unknowns(group, required=False)
+    add_declarations(group, matrices=False)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
 
 
@@ -45,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
     from derive.reader.check import check
 
     options = {name: getattr(args, name) for name in ("inputs", "predictors", "x", "y", "weights", "ridge")}
-    verdict = check(args.code, args.returns, **options)
+    verdict = check(
+        args.code, args.returns, model=args.model, unknowns=args.unknowns, constants=args.const, **options
+    )
     print(json.dumps(verdict.as_json(), indent=2) if args.json else verdict)
     return {"proved": DONE, "refuted": FAILED}.get(verdict.status, UNDECIDED)

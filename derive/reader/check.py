@@ -22,7 +22,7 @@ COLUMN_SHAPE = re.compile(r"[(\[]\s*\w+\s*,\s*1\s*[)\]]")
 
 def check(
     code: str | Callable[..., Any],
-    returns: str | Sequence[str],
+    returns: str | Sequence[str] | None = None,
     *,
     inputs: str | None = None,
     predictors: int | None = None,
@@ -30,6 +30,9 @@ def check(
     y: str | None = None,
     weights: str | None = None,
     ridge: str | None = None,
+    model: str | None = None,
+    unknowns: str | Sequence[str] = (),
+    constants: str | Sequence[str] = (),
 ) -> Verdict:
     """Decide whether `code` computes what `returns` names, by reading it. It is never run.
 
@@ -38,11 +41,24 @@ def check(
     arguments, as in "pandas" or "numpy,float64". `predictors` fixes the number of columns. `x`, `y`,
     `weights` and `ridge` name the parameters that receive these. The verdict is true only if proved.
     Raises ValueError for a malformed request.
+
+    With a `model`, its `unknowns` and its `constants`, as for `solve`, the code must return the unknowns, in
+    their order or in that of `returns`. Its parameters must have the names of the columns and constants.
     """
-    names = parse_targets(returns if isinstance(returns, str) else ",".join(returns))
     asked = {word.strip() for word in inputs.split(",")} if inputs else set()
     if not asked <= set(WORDS):
         raise BadInput(f"inputs must be among {', '.join(WORDS)}")
+    if model is not None:
+        if any((predictors, x, y, weights, ridge)):
+            raise BadInput(
+                "the model names the inputs, so leave out --predictors, --x, --y, --weights and --ridge"
+            )
+        from derive.reader.models.check import against_model  # SymPy would slow every other check
+
+        return against_model(code, returns, asked, model, unknowns, constants)
+    if returns is None or unknowns or constants:
+        raise BadInput("say what the code returns with --is, or give a --model and its unknowns with --for")
+    names = parse_targets(returns if isinstance(returns, str) else ",".join(returns))
     if predictors is not None and not (isinstance(predictors, int) and 1 <= predictors <= MAX_PREDICTORS):
         raise BadInput(f"predictors must be from 1 to {MAX_PREDICTORS}; leave it out to check every number")
     if predictors and set(OF_A_LINE) & set(names):

@@ -70,6 +70,7 @@ class Run:
     zero_divisor: str | None = None  # the first place that divided by zero
     layout_mattered: bool = False
     frames: list[Any] = field(default_factory=list)  # the scopes of the calls under way
+    functions: Any = None  # what gives log, sin and the like their values, in a check against a model
     labels: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def __enter__(self) -> Run:

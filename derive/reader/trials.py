@@ -141,8 +141,8 @@ class Trials:
         self.assumed = tuple(assumption.text for assumption in runs[0][0].assumptions.values())
         inputs = self.problem.values_of(data)
         return Example(
-            x=inputs.pop("x"),
-            y=inputs.pop("y"),
+            x=inputs.pop("x", []),
+            y=inputs.pop("y", []),
             others=inputs,
             got=tuple(map(exact.to_sympy, got)),
             expected=tuple(exact.to_sympy(value) for _, value in truth),

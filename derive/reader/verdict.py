@@ -38,6 +38,7 @@ class Verdict:
                 *(
                     f"{k} = {_shown(v)}"
                     for k, v in {"x": example.x, "y": example.y, **example.others}.items()
+                    if v != []
                 ),
                 f"the code gives       {_values(example.got)}",
                 f"least squares gives  {_values(example.expected)}",

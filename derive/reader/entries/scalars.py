@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from derive import algebra
-from derive.reader.entries import exact
+from derive.reader.entries import exact, functions
 from derive.reader.entries.cells import (
     Cell,
     Comparison,
@@ -131,6 +131,8 @@ def _inside_absolute(cell: Cell) -> Cell | None:
 
 def power(base: Cell, exponent: Cell) -> Cell:
     if not isinstance(exponent, Fraction) or exponent.denominator > 2:
+        if current().functions:
+            return functions.apply("pow", base, exponent)
         raise Unsupported("only constant whole and half powers are read")
     if abs(exponent) > (MAX_EXPONENT if not isinstance(base, Fraction) else MAX_BITS // 10):
         raise OverBudget("the exponent is too large")

@@ -17,7 +17,7 @@ from derive.reader.arrays.operations import (
     power,
     subtract,
 )
-from derive.reader.entries import branches, scalars
+from derive.reader.entries import branches, functions, scalars
 from derive.reader.entries.cells import Cell
 from derive.reader.entries.exact import Undefined
 from derive.reader.entries.samples import vanishes
@@ -83,6 +83,20 @@ def nan_to_number(a: Array) -> Array:
     return operations.where(is_nan(a), wrap(0), a)
 
 
+def of_model(function: str, base: int | None = None) -> Model:
+    """A function that only a user's model can call for. With a base, it is divided by its value there."""
+
+    def of_cell(cell: Cell) -> Cell:
+        value = functions.apply(function, cell)
+        return scalars.divide(value, functions.apply(function, Fraction(base))) if base else value
+
+    return lambda a: a.map(of_cell, operations.float_type(a))
+
+
+OF_MODELS = {name: of_model(name) for name in ("log", "exp", "sin", "cos")}
+OF_MODELS |= {"log2": of_model("log", 2), "log10": of_model("log", 10)}
+
+
 def _binary(sign: str) -> Model:
     return lambda a, b: arithmetic(sign, a, b)
 
@@ -97,6 +111,7 @@ ENTRYWISE: dict[str, Model] = {
     "true_divide": _binary("/"),
     "floor_divide": _binary("//"),
     "pow": _binary("**"),
+    **OF_MODELS,
     "negative": operations.negative,
     "square": lambda a: power(a, 2),
     "sqrt": operations.sqrt,

@@ -8,7 +8,7 @@ from typing import Any
 from derive.reader.arrays import moments, operations, products, shapes
 from derive.reader.arrays.array import Array, number, unwrap, wrap
 from derive.reader.arrays.values import Each
-from derive.reader.entries import scalars
+from derive.reader.entries import functions, scalars
 from derive.reader.entries.cells import Row
 from derive.reader.entries.exact import NAN, NOT_FINITE
 from derive.reader.errors import Raised, Unsupported
@@ -87,6 +87,15 @@ def square_root(value: Any) -> Array:
     return result
 
 
+def _or_raises(function: Model) -> Model:
+    def of_number(value: Any) -> Array:
+        if (result := function(to_float(value))).item() == NOT_FINITE:
+            raise Raised("math domain error", "ValueError")
+        return result
+
+    return of_number
+
+
 def is_close(a: Any, b: Any, *, rel_tol: Any = RELATIVE_TOLERANCE, abs_tol: Any = 0) -> Any:
     a, b = to_float(a), to_float(b)
     gap = operations.absolute(operations.subtract(a, b))
@@ -113,6 +122,7 @@ def _deviation(ddof: int) -> Model:
 register(
     "math",
     sqrt=square_root,
+    **{name: _or_raises(function) for name, function in entrywise.OF_MODELS.items()},
     fsum=lambda items: to_float(operations.sum_along(plain(items))),
     sumprod=lambda a, b: unwrap(products.matmul(plain(a), plain(b))),
     pow=lambda a, b: operations.power(to_float(a), to_float(b)),
@@ -171,4 +181,5 @@ register("sys", exit=leave)
 register("builtins", exit=leave, quit=leave)
 register("typing", cast=lambda kind, value: value)
 CONSTANTS.update({"math.nan": number(NAN), "math.inf": number(NOT_FINITE), "typing.TYPE_CHECKING": False})
+CONSTANTS.update({f"{module}.pi": number(functions.PI) for module in ("math", "numpy", "torch")})
 CONSTANTS["sys.float_info.epsilon"] = number(Fraction(2) ** -52)

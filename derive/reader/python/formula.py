@@ -23,7 +23,7 @@ ABBREVIATIONS = {
 VOCABULARY = """
 import math, numpy, numpy as np
 from builtins import abs, float, len, range, sum, zip
-from numpy import column_stack, diag, dot, eye, hstack, mean, ones, sqrt, vstack
+from numpy import column_stack, diag, cos, dot, exp, eye, hstack, log, mean, ones, pi, sin, sqrt, vstack
 from numpy.linalg import cholesky, inv, norm, pinv, qr, solve
 from statistics import correlation as corr, covariance as cov, stdev as std, variance as var
 """

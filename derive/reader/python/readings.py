@@ -82,7 +82,7 @@ class Reading:
             self.seen.update(run.seen)
         return list(map(_one_member, result)) if self.batched and not values[1].is_exact else result
 
-    def _result(self, inputs: dict[str, Array]) -> Any:
+    def _arguments(self, inputs: dict[str, Array]) -> Iterator[tuple[Parameter, Any]]:
         if self.y_is_column:
             inputs["y"] = shapes.expand(inputs["y"], -1)
         if self.batched:
@@ -90,9 +90,7 @@ class Reading:
                 a = inputs[name]
                 inputs[name] = a.like(a.cells[None], [UNIT if a.is_exact else BATCH, *a.axes])
         columns = iterate(shapes.transpose(inputs["x"]))
-        args: list[Any] = []
-        keywords: list[dict[str, Any]] = [{}, {}]  # for the call, and for the constructor
-        for position, parameter in enumerate(self.parameters):
+        for parameter in self.parameters:
             match parameter.role:
                 case None:
                     continue
@@ -108,7 +106,13 @@ class Reading:
                     value = self._converted(shapes.stack([inputs["x"], inputs["y"]], -1), parameter)
                 case role:
                     value = self._converted(inputs[role], parameter)
-            if parameter.is_positional and position == len(args):
+            yield parameter, value
+
+    def _result(self, inputs: dict[str, Array]) -> Any:
+        args: list[Any] = []
+        keywords: list[dict[str, Any]] = [{}, {}]  # for the call, and for the constructor
+        for parameter, value in self._arguments(inputs):
+            if parameter.is_positional and self.parameters.index(parameter) == len(args):
                 args.append(value)
             else:
                 keywords[parameter.of_constructor][parameter.name] = value

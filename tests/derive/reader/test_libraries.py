@@ -19,6 +19,7 @@ from derive.reader.arrays.values import resolved
 from derive.reader.entries.cells import expression, indices, positions
 from derive.reader.errors import Unsupported
 from derive.reader.libraries import common, registry
+from derive.reader.libraries.entrywise import OF_MODELS
 from derive.reader.python import source
 from derive.reader.run import Run
 
@@ -160,4 +161,5 @@ def test_every_model_is_compared(monkeypatch):
     for library, call in CASES:
         with Run():
             modelled(library, call, exact_arrays())
-    assert unused == NOT_CALLED
+    # The functions of users' models are compared in test_check_model.py.
+    assert {name for name in unused if name.rpartition(".")[2] not in OF_MODELS} == NOT_CALLED

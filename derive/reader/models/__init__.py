@@ -1,0 +1,1 @@
+"""Checks code against a user's own model: `derive check --model`."""
