@@ -169,7 +169,7 @@ class _Layer:
         inputs = self._parameters(self.columns.penalty_inputs)
         with code.block() as penalties:
             code.emit("check", *(Node("name", parameter.name) for parameter in inputs))
-            self._penalise(Value(Node("name", "s"), frame.matrix))
+            self._penalise(Value(Node("name", "sums"), frame.matrix))
         with code.block() as ordering:
             self._reorder(Value(Node("name", "model"), self.result))
         gathered = 1 + next(k for k, node in enumerate(solve.body) if node.args[0] == "gather")

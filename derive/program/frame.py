@@ -123,6 +123,6 @@ class Frame:
         if self.has_runs:
             code.set(state.pending, 0)
 
-    def gathered(self, state: Value) -> Value:
-        self.code.call("gather", s := self.code.variable("s", self.matrix), state)
+    def gathered(self, state: Value, name: str = "s") -> Value:
+        self.code.call("gather", s := self.code.variable(name, self.matrix), state)
         return s

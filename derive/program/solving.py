@@ -14,6 +14,7 @@ class Solving:
         self._regress()
         if self.model.intercept:
             self._unshift()
+        self._residuals()
         self._solve()
         self._predict()
 
@@ -36,10 +37,14 @@ class Solving:
     def _factor(self) -> None:
         code, frame = self.code, self.frame
         comment = (
-            "Eliminate column by column, so that s = L D L'. The diagonal becomes the pivots D: what the "
-            "earlier columns leave of each sum of squares. Below it is L, and above it D L'."
+            "Eliminate column by column, so that sums = L D L'. The diagonal of s gets the pivots D: what "
+            "the earlier columns leave of each sum of squares. Below it is L, and above it D L'."
         )
-        with code.function("factorise", comment, Parameter("s", frame.matrix, "write")) as (s,):
+        parameters = Parameter("s", frame.matrix, "write"), Parameter("sums", frame.matrix, "read")
+        with code.function("factorise", comment, *parameters) as (s, sums):
+            for j, k in frame.each_moment():
+                code.set(s[j][k], sums[j][k])
+                code.set(s[k][j], s[j][k])
             for i in code.loop("i", 0, frame.params):
                 for j in code.loop("j", i + 1, frame.columns):
                     code.set(s[j][i], s[i][j] / s[i][i])
@@ -77,6 +82,26 @@ class Solving:
                     for j in code.loop("j", lowest, frame.params, -1):
                         code.set(c[j - 1], origin[0] * c[j], "-")
 
+    def _residuals(self) -> None:
+        code, frame = self.code, self.frame
+        comment = "The centre of a ball, as a number with no error."
+        with code.function("midpoint", comment, Parameter("a", BALL), result=BALL) as (a,):
+            code.emit("return", code.call("difference", a.high, -a.low))
+        comment = "For each column, its sum of products with what the guess leaves of y."
+        parameters = (
+            Parameter("left", frame.vector, "write"),
+            Parameter("sums", frame.matrix, "read"),
+            Parameter("guess", frame.vector, "read"),
+        )
+        with code.function("find_residuals", comment, *parameters) as (left, sums, guess):
+            for j in code.loop("j", 0, frame.params):
+                total = code.variable("total", BALL, sums[j][frame.y])
+                for k in code.loop("k", 0, j):
+                    code.set(total, sums[k][j] * guess[k], "-")
+                for k in code.loop("k", j, frame.params):
+                    code.set(total, sums[j][k] * guess[k], "-")
+                code.set(left[j], total)
+
     def _solve(self) -> None:
         code, frame, features = self.code, self.frame, self.frame.features
         parameters = (
@@ -96,13 +121,14 @@ class Solving:
                 code.leave_if(~(ridge >= 0), "NOT_FINITE")
             if features.weights or features.forget:
                 code.leave_if(state.refused > 0, "NOT_FINITE")
-            s, c = frame.gathered(state), code.variable("c", frame.vector)
+            sums = frame.gathered(state, "sums")
+            s, c = code.variable("s", frame.matrix), code.variable("c", frame.vector)
             if ridge is not None:
-                self._penalise(state, s, c, ridge)
+                self._penalise(state, sums, c, ridge)
             for j in code.loop("j", 0, frame.columns):
-                code.leave_if(~code.call("is_finite", s[j][j].radius), "NOT_FINITE")
-            self._factor_or_decline(state, s, c, ridge)
-            self._parameters(state, model, s, c)
+                code.leave_if(~code.call("is_finite", sums[j][j].radius), "NOT_FINITE")
+            self._factor_or_decline(state, sums, s, c, ridge)
+            self._parameters(state, model, sums, s, c)
             self._statistics(state, model, s, c, ridge)
             code.emit("succeed", model)
 
@@ -124,20 +150,20 @@ class Solving:
             for j, k in frame.each_moment():
                 code.set(s[j][k], ridge * row[j] * row[k], "+")
 
-    def _factor_or_decline(self, state: Value, s: Value, c: Value, ridge: Value | None) -> None:
+    def _factor_or_decline(self, state: Value, sums: Value, s: Value, c: Value, ridge: Value | None) -> None:
         code, frame = self.code, self.frame
         may_be_aliased = self.model.degree == 1  # powers count as exact
         if may_be_aliased:
             code.comment("The noise in a column: 16 u^2 times its sum of squares, as it was given.")
             noise, share = code.variable("noise", frame.vector), code.let("share", 16 * frame.rules.u2)
             for j in code.loop("j", self.first, frame.params):
-                squares = s[j][j]
+                squares = sums[j][j]
                 if self.model.intercept:
                     shift = code.let("shift", state.origin[j - 1])
-                    squares += shift * code.let("outer", s[0][j] + s[0][j] + shift * s[0][0])
+                    squares += shift * code.let("outer", sums[0][j] + sums[0][j] + shift * sums[0][0])
                 code.set(noise[j], share * squares)
         code.comment("No result rests on a division by a pivot that might be zero.")
-        code.call("factorise", s)
+        code.call("factorise", s, sums)
         for j in code.loop("j", 0, frame.params):
             code.leave_if(~code.call("is_clearly_positive", s[j][j]), "DEGENERATE")
 
@@ -157,18 +183,40 @@ class Solving:
                 with code.when(ridge.equals(0)):
                     decline_aliased()
 
-    def _parameters(self, state: Value, model: Value, s: Value, c: Value) -> None:
+    def _unshifted(self, state: Value, c: Value) -> None:
+        if self.model.intercept:
+            self.code.call("unshift", c, state.origin)
+
+    def _parameters(self, state: Value, model: Value, sums: Value, s: Value, c: Value) -> None:
         code, frame = self.code, self.frame
         code.comment("The parameters are the coefficients of y on the other columns.")
         code.call("regress", model.coefficients, s, frame.y)
-        code.call("regress", c, s, frame.y)
         if self.model.intercept:
-            code.set(c[0], state.origin[frame.predictors], "+")
             frame.copy_origin(model.origin, state.origin)
-            code.call("unshift", c, state.origin)
+        code.comment(
+            "Their radii are too wide, since back substitution adds up errors that really cancel. So take "
+            "their centres as a guess, and add the inverse of the sums times its residuals. That inverse is "
+            "the sum of c c' / pivot, over the regression c of each column."
+        )
+        solution, left = code.variable("solution", frame.vector), code.variable("left", frame.vector)
+        for j in code.loop("j", 0, frame.columns):
+            code.set(solution[j], code.call("midpoint", model.coefficients[j]))
+        code.call("find_residuals", left, sums, solution)
+        if self.model.intercept:
+            code.set(solution[0], state.origin[frame.predictors], "+")
+        self._unshifted(state, solution)
+        for r in code.loop("r", 0, frame.params):
+            code.call("regress", c, s, r)
+            step = code.variable("step", BALL, 0)
+            for j in code.loop("j", 0, r + 1):
+                code.set(step, c[j] * left[j], "+")
+            code.set(step, s[r][r], "/")
+            self._unshifted(state, c)
+            for j in code.loop("j", 0, r + 1):
+                code.set(solution[j], step * c[j], "+")
         for j in code.loop("j", 0, frame.params):
-            code.set(model.params[j], c[j].high)
-            code.set(model.bound[j], code.call("error", c[j]))
+            code.set(model.params[j], solution[j].high)
+            code.set(model.bound[j], code.call("error", solution[j]))
             is_finite = code.call("is_finite", model.params[j]) & code.call("is_finite", model.bound[j])
             code.leave_if(~is_finite, "NOT_FINITE")
 
@@ -177,6 +225,9 @@ class Solving:
         code.comment(
             "The last pivot is what the fit leaves of y, and each column before it explained a part."
         )
+        if ridge is not None:
+            code.call("regress", c, s, y)
+            self._unshifted(state, c)
         rss, explained = code.variable("rss", BALL, s[y][y]), code.variable("explained", BALL, 0)
         for j in code.loop("j", self.first, frame.params):
             code.set(explained, s[y][j] * s[j][y], "+")
@@ -195,15 +246,12 @@ class Solving:
         with code.when(~(freedom.high > 0)):
             code.set(freedom, 0)
             code.set(rss, 0)
-        code.comment(
-            "The inverse of the sums is the sum of c c' / pivot, over the regression c of each column."
-        )
+        code.comment("The variances are that variance times the diagonal of the inverse of the sums.")
         for j in code.loop("j", 0, frame.params):
             code.set(model.variance[j], 0)
         for r in code.loop("r", 0, frame.params):
             code.call("regress", c, s, r)
-            if self.model.intercept:
-                code.call("unshift", c, state.origin)
+            self._unshifted(state, c)
             scale = code.let("scale", rss.high / freedom.high / s[r][r].high)
             for j in code.loop("j", 0, frame.params):
                 code.set(model.variance[j], scale * c[j].high * c[j].high, "+")

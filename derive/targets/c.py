@@ -313,7 +313,7 @@ class CParser(Parser):
                 declared = self.listed(partial(self._declarator, base), ";")
                 members += (Member(*found) for found in declared)
             return Struct("", tuple(members))
-        if not self._is_type(self.peek()):
+        if not isinstance(self.names.get(self.peek()), str | Struct):
             raise self.refusal(f"the type or statement `{self.peek()[:40]}` is not read")
         return self.names[self.take()]
 

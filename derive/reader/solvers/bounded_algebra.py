@@ -39,6 +39,7 @@ def prove_algebra(model: Model, features: Features, dtype: str) -> None:
         proof.forgetting()
     proof.factorisation()
     proof.regressions()
+    proof.residuals()
     proof.solution()
 
 
@@ -175,9 +176,10 @@ class _Proof:
 
     def forgetting(self) -> None:
         """The new origin is a rounded number, so the proof is for any at all."""
-        factor, sums = scalar("factor"), self._any_rows(self.origin)
-        for origin in (self.origin, self._moved("drift")):
-            state, choices, after = self.state(sums(self.origin)), iter(origin), sums(origin)
+        factor, sums, moved = scalar("factor"), self._any_rows(self.origin), self._moved("drift")
+        cases = [(self.origin, _entries("sum"), _entries("sum")), (moved, sums(self.origin), sums(moved))]
+        for origin, before, after in cases[: 1 + self.model.intercept]:
+            state, choices = self.state(before), iter(origin)
             machine = self.machine(new_origin=lambda *arguments, choices=choices: next(choices))
             machine.decide = lambda sign, left, right, line: TESTS[sign](left is not right, 0)
             machine.call("forget", state, factor)
@@ -198,7 +200,11 @@ class _Proof:
             j, k = sorted((j, k))
             return _add((self.factored(j, i) if i < j else 1) * self.factored(i, k) for i in range(j + 1))
 
-        self.machine().call("factorise", s := self.argument("factorise", 0, self.square(product)))
+        self.machine().call(
+            "factorise",
+            s := self.argument("factorise", 0),
+            self.argument("factorise", 1, self.square(product)),
+        )
         pairs = zip(s.contents(), self.square(self.factored), strict=True)
         self.claims += [(got, wanted, "factorise gives L and D") for got, wanted in pairs]
         self.settle(*_symbols("pivot", self.y))
@@ -221,6 +227,18 @@ class _Proof:
             self.claims += [(a, b, "regress solves for c") for a, b in zip(got.contents(), c, strict=True)]
         self.settle()
 
+    def residuals(self) -> None:
+        y, sums, guess = self.y, _entries("sum"), _symbols("guess", self.y + 1)
+        upper = self.square(lambda j, k: sums(j, k) if j <= k else scalar("unused"))
+        got, *given = (
+            self.argument("find_residuals", k, values) for k, values in enumerate((None, upper, guess))
+        )
+        self.machine().call("find_residuals", got, *given)
+        for j, value in enumerate(got.contents()[:y]):
+            wanted = sums(j, y) - _add(sums(j, k) * guess[k] for k in range(y))
+            self.claims.append((value, wanted, "the residuals are those of the normal equations"))
+        self.settle()
+
     def unshifted(self, c: Sequence[Expr]) -> list[Expr]:
         """Coefficients for x, from those for x - origin. `solution` proves that they give the same curve."""
         c, origin = list(c[: self.y]), self.origin
@@ -238,13 +256,23 @@ class _Proof:
         ridge, sums, tested = scalar("ridge") if features.ridge else number(0), _entries("sum"), set()
         units = [self.unshifted([number(int(i == j)) for i in range(y)])[first:] for j in range(y + 1)]
 
-        def factorise(s: Variable) -> None:
+        # The guess is rounded, so the proof is for any at all.
+        guess, left, factorised = _symbols("guess", y + 1), _symbols("left", y + 1), list[Expr]()
+        midpoints = iter(guess)
+
+        def factorise(s: Variable, given: Variable) -> None:
             for j, k in self.pairs:
                 penalty = ridge * _add(map(operator.mul, units[j], units[k]))
                 self.claims.append(
-                    (s.content[j].content[k].content, sums(j, k) + penalty, "the penalty is right")
+                    (given.content[j].content[k].content, sums(j, k) + penalty, "the penalty is right")
                 )
             _fill(s, self.square(self.factored))
+            factorised.extend(given.contents())
+
+        def find_residuals(result: Variable, given: Variable, at: Variable) -> None:
+            if given.contents() != factorised or at.contents() != guess:
+                raise Broken("the residuals are not those of the guess")
+            _fill(result, left)
 
         def is_clearly_positive(value: Expr) -> int:
             tested.add(value)
@@ -256,6 +284,7 @@ class _Proof:
             _fill(c, self.regression(r))
 
         machine = self.machine(factorise=factorise, regress=regress, is_clearly_positive=is_clearly_positive)
+        machine.stand_ins |= {"find_residuals": find_residuals, "midpoint": lambda ball: next(midpoints)}
         machine.stand_ins["error"] = lambda ball: ball  # so that a bound shows which ball it is of
         fit = self.argument("predict", 0)
         machine.call("solve", self.state(sums), *[ridge] * features.ridge, fit)
@@ -270,7 +299,6 @@ class _Proof:
         raw = self.columns(point, [number(0)] * self.width)
         prediction = machine.call("predict", fit, self.argument("predict", 1, point[:-1]))
         self.claims += [
-            (_add(map(operator.mul, params, raw)), fitted, "the parameters are those of least squares"),
             (
                 self.origin[-1] + _add(map(operator.mul, self.unshifted(c), raw)),
                 fitted,
@@ -278,13 +306,19 @@ class _Proof:
             ),
             (prediction, fitted, "predict gives the fitted value"),
         ]
+        # The solution is any guess, plus the inverse of the sums times its residuals.
+        rows = [self.unshifted(self.regression(r)) for r in range(y)]
+        steps = [_add(map(operator.mul, self.regression(r), left)) / pivots[r] for r in range(y)]
+        start = self.unshifted([guess[0] + self.origin[-1], *guess[1:]])
+        for j, got in enumerate(params):
+            wanted = start[j] + _add(step * row[j] for step, row in zip(steps, rows, strict=True))
+            self.claims.append((got, wanted, "the parameters are those of least squares"))
         # What the columns after the ones explain of y, plus what they leave, is its sum of squares.
-        rss = pivots[y] - ridge * _add(value * value for value in params[first:])
+        rss = pivots[y] - ridge * _add(value * value for value in self.unshifted(c)[first:])
         squares = pivots[y] + _add(self.factored(y, j) * self.factored(j, y) for j in range(first, y))
         freedom, r2 = scalar("rows") - y, fit.content["r2"].content
         self.claims += [(r2.args[0], squares - rss, "R² is right"), (r2.args[1], squares, "R² is right")]
         if features.stderr:
-            rows = [self.unshifted(self.regression(r)) for r in range(y)]
             for j, got in enumerate(fit.content["variance"].contents()):
                 inverse = _add(row[j] * row[j] / pivot for row, pivot in zip(rows, pivots, strict=False))
                 self.claims.append((got, rss / freedom * inverse, "the variances are right"))

@@ -1,6 +1,7 @@
 """A polynomial fit in two stages: a solver for any columns, and a `fit` that hands it powers of x."""
 
 import ast
+from itertools import product
 from typing import Any
 
 from derive.algebra import UNIT, Expr, block, equal, hstack, mean, number, ones, scalar, vstack
@@ -10,7 +11,7 @@ from derive.reader.arrays import blocks, shapes
 from derive.reader.arrays.array import Array
 from derive.reader.errors import Unsupported
 from derive.reader.python.objects import Function, Scope
-from derive.reader.run import current
+from derive.reader.run import Run, current
 from derive.reader.solvers.python_calls import BATCHES, Layout, call_without_writes
 from derive.reader.solvers.python_loops import one_member
 from derive.reader.solvers.stages import Broken, Sample, establish
@@ -24,12 +25,11 @@ def prove_wrapper(scope: Scope, library: str, model: Model) -> tuple[Function, b
     if len(called) != 1:
         raise Unsupported("for a polynomial, fit must hand the powers of x to one other function")
     inner = scope.names[called[0]]
+    adds_ones = set()
     try:
-        adds_ones = {
-            _prove_layout(scope, called[0], library, model, Layout(width, *batches))
-            for batches in BATCHES
-            for width in (None, 1)
-        }
+        for width, batches in product((None, 1), BATCHES):
+            with Run(current().deadline):  # each layout has its own budget of steps
+                adds_ones.add(_prove_layout(scope, called[0], library, model, Layout(width, *batches)))
     finally:
         scope.names[called[0]] = inner
     if len(adds_ones) > 1:

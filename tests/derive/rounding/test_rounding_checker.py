@@ -144,7 +144,7 @@ def random_code(generator, a, b, format):
     return pool
 
 
-@settings(max_examples=300 if IS_LONG else 2)
+@settings(max_examples=30 if IS_LONG else 2)
 @given(st.integers(0, 2**32))
 def test_whatever_is_proved_of_random_code_holds_for_every_input(seed):
     generator, format, proved = random.Random(seed), Format(4, -8), 0

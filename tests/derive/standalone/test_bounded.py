@@ -62,13 +62,20 @@ def assert_sharp(build, options, x, y):
 @pytest.mark.parametrize("build", BUILDS)
 def test_nist_gets_14_digits_and_a_tight_bound(shared, build):
     for name, options in problems.NIST.items():
-        assert_sharp(build, options, *problems.nist(shared, name))
+        x, y = problems.nist(shared, name)
+        assert_sharp(build, options, x, y)
+        fit = solver(build, **options).fit(x, y)
+        assert (fit.params == oracle(x, y, options).params).all() and (
+            fit.bound < 1e-15 * abs(fit.params)
+        ).all()
 
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_so_do_collinear_columns_and_unix_seconds(build):
     assert_sharp(build, {"predictors": 2}, *problems.nearly_collinear())
     assert_sharp(build, {"degree": 2}, *problems.quadratic_from_zero())
+    x, _ = problems.quadratic_from_zero()
+    assert_sharp(build, {"degree": 2}, x, np.where(x, 3 + 0.01 * (x - x[1]) ** 2, 0.1))
     assert_sharp(build, {}, *problems.unix_seconds(2100))
 
 

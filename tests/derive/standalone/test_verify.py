@@ -38,7 +38,7 @@ def test_the_forms_that_numeric_runs_pass_the_same_check(form):
         ("sql", {"predictors": 8, "dialect": "postgres"}),
         ("sql", {"degree": 3, "intercept": False, "dialect": "sqlite"}),
         *((target, {"form": f"summation{kind}"}) for target in ("c", "sql") for kind in ("", "-corrected")),
-        ("numpy", {"degree": 4}),
+        ("numpy", {"degree": 8}),
         ("torch", {"degree": 2, "intercept": False}),
     ],
 )

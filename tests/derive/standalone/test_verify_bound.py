@@ -5,7 +5,13 @@ import pytest
 
 from derive.cli import main
 from derive.codegen.request import SCALAR
+from derive.program import bounded
+from derive.program.model import Features, Model
+from derive.program.nodes import walk
+from derive.reader.run import Run
+from derive.reader.solvers.bounded_algebra import prove_algebra
 from derive.reader.solvers.rounding import rounding_theorems
+from derive.reader.solvers.stages import Broken
 from derive.reader.verify import verify_text
 from numeric.generated import steps
 from tests.derive.standalone import mutants
@@ -64,7 +70,7 @@ def test_names_comments_layout_and_sound_changes_to_a_rule_do_not_matter(target)
         ("FIT_BLOCK = 1024", "FIT_BLOCK = 2048", "undecided"),
         ("1024 * a.radius", "a.radius", "undecided"),
         ("fit_difference(x, origin[0])", "fit_exact(x - origin[0])", "undecided"),
-        ("fit_error(c[j])", "c[j].radius", "undecided"),
+        ("fit_error(solution[j])", "solution[j].radius", "undecided"),
         ("FIT_DEGENERATE = 1", "FIT_DEGENERATE = 0", "undecided"),
         ("defined(__FAST_MATH__) || ", "", "unsupported"),
         ("--target c", "--target c --weights", "undecided"),
@@ -73,6 +79,20 @@ def test_names_comments_layout_and_sound_changes_to_a_rule_do_not_matter(target)
 )
 def test_an_edit_that_loses_the_bound_fails(old, new, status):
     assert edited("c", old, new).status == status
+
+
+@pytest.mark.parametrize(
+    "function", ["update", "shear", "merge", "factorise", "regress", "unshift", "find_residuals", "predict"]
+)
+def test_the_algebra_of_a_program_with_one_wrong_sign_is_not_proved(function, monkeypatch):
+    request = Model(degree=2), Features(), "float64"
+    program = bounded.written(*request, may_fuse=False).code.finish()
+    other = {"add": "subtract", "subtract": "add"}
+    call = next(n for n in walk(program.functions[function].body) if n.op == "call" and n.args[0] in other)
+    call.args = other[call.args[0]], *call.args[1:]
+    monkeypatch.setattr(bounded, "program", lambda *arguments, **options: program)
+    with Run(), pytest.raises(Broken):
+        prove_algebra.__wrapped__(*request)
 
 
 def test_the_public_members_cannot_trade_names():
@@ -89,7 +109,7 @@ def test_plain_code_cannot_take_a_header_that_claims_a_bound():
     "target, old, new",
     [
         ("js", "return model;", "return\nmodel;"),
-        ("js", "    gather(s, this);", "    // \u2028 return null;\n    gather(s, this);"),
+        ("js", "    gather(sums, this);", "    // \u2028 return null;\n    gather(sums, this);"),
         ("js", "function exact(", "function Math() {}\nfunction exact("),
         ("js", "const top = twoSum(a.high, b.high);", "const top = twoSum(a.high, b.high); a.low = a.low;"),
         ("rust", "    let taken =", "    /* /* */ let a = b; // */\n    let taken ="),
