@@ -169,6 +169,8 @@ def contradiction(case, verdict):
     """How running the function shows the verdict to be wrong, if it does."""
     run = functools.partial(outcome, real_function(case.text), verdict.inputs)
     conditions = " ".join(verdict.extra_conditions)
+    if not verdict:  # another index can hide a wrong branch, by making it raise
+        conditions += " default index"
     libraries = [name for name in case.libraries if name != "pandas" or "no pandas" not in conditions]
     libraries += ["list"] * ("lists" in (verdict.inputs or "") and "list" not in libraries)
     ways = [way for library in libraries for way in ways_to_pass(library, conditions)]
