@@ -64,6 +64,7 @@ nav:
       - error-analysis.md
   - How to:
       - fit.md
+      - inference.md
       - files.md
       - windows.md
       - streams.md

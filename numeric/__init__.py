@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from numeric.api.fit import fit
     from numeric.api.grouped import grouped
     from numeric.api.lstsq import lstsq
+    from numeric.api.ols import ols
     from numeric.api.rolling import rolling
+    from numeric.results.comparison import table
     from numeric.results.estimate import AliasedWarning
     from numeric.results.fit import Fit
     from numeric.streams.accumulator import Accumulator
 
-__all__ = ["Accumulator", "AliasedWarning", "Fit", "fit", "grouped", "lstsq", "rolling"]
+__all__ = ["Accumulator", "AliasedWarning", "Fit", "fit", "grouped", "lstsq", "ols", "rolling", "table"]
 
 # Imported on first use, so that `numeric --help` loads no compiler and `fit` loads no torch.
 _HOMES = {
@@ -22,7 +24,9 @@ _HOMES = {
     "fit": "numeric.api.fit",
     "grouped": "numeric.api.grouped",
     "lstsq": "numeric.api.lstsq",
+    "ols": "numeric.api.ols",
     "rolling": "numeric.api.rolling",
+    "table": "numeric.results.comparison",
 }
 
 

@@ -20,6 +20,7 @@ from numeric.ladder.entry import open_table
 from numeric.results.estimate import NO_USABLE_ROW, Estimate
 from numeric.results.fit import Fit
 from numeric.results.gradients import Sample, Variation, design, residual_surrogate
+from numeric.results.log_weights import NOT_KEPT
 from numeric.results.output import ARRAYS
 from numeric.results.prediction import unshifted_root
 from numeric.results.tensors import tensors_like
@@ -134,7 +135,7 @@ def fit_form(form: str, x: Any, y: Any, weights: Any, model: Model) -> Fit:
         centre=np.zeros((*data.batch, 2)) if model.degree > 1 else None,
         exact={},
     )
-    estimate = Estimate(solution, model, data.design, form)
+    estimate = Estimate(solution, model, data.design, form, log_weights=NOT_KEPT if data.weights else None)
     no_shift, shown = params.new_zeros(1), estimate.per_parameter(params)
     variation = Variation(params - params.detach(), (no_shift, no_shift), model.degree, shown)
     if model.statistics:

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from numeric.api.estimation import estimate_rows, read_errors
 from numeric.core.model import make_model
 from numeric.inputs.frames import pandas_columns, row_labels
 from numeric.inputs.labels import shared_index
-from numeric.ladder.entry import open_members, solve_groups
+from numeric.ladder.entry import open_members
 from numeric.results.axes import GroupAxis
-from numeric.results.estimate import Estimate
 from numeric.results.fit import Fit, output_like
 from numeric.results.keys import Keys, read_keys
+from numeric.results.robust.options import make_robust
 
 
 def grouped(
@@ -23,6 +24,9 @@ def grouped(
     ridge: float = 0.0,
     missing: str = "raise",
     statistics: bool = True,
+    cov_type: str = "nonrobust",
+    clusters: Any = None,
+    lags: int | None = None,
 ) -> Fit:
     """Fit each group of rows on its own, with the bits that `numeric.fit` gives for those rows.
 
@@ -33,11 +37,12 @@ def grouped(
     The other arguments are those of `numeric.fit`.
     """
     model = make_model(intercept, degree, ridge, missing, statistics)
+    errors, weights = read_errors(make_robust(model, cov_type, clusters, lags), clusters, weights, model)
     table, keys = open_members(x, y, weights, model), read_keys(groups)
     _check_keys(keys, table.data.rows, model.drop)
     index = shared_index([table.data.labels, *row_labels(groups)])
-    solution, axis = solve_groups(table, keys.codes, keys.counts), GroupAxis(keys, index, index is not None)
-    estimate = Estimate(solution, model, table.data.design, axis=axis, response_labels=pandas_columns(y))
+    estimate = estimate_rows(table, errors, keys)
+    estimate.axis, estimate.response_labels = GroupAxis(keys, index, index is not None), pandas_columns(y)
     estimate.report_losses()
     return Fit(estimate, output_like(x, y, weights))
 

@@ -12,6 +12,8 @@ from numeric.ladder.entry import open_members, solve_windows
 from numeric.results.axes import WindowAxis
 from numeric.results.estimate import Estimate
 from numeric.results.fit import Fit, output_like
+from numeric.results.log_weights import NOT_KEPT
+from numeric.results.robust.options import refuse_robust
 
 MAX_PREDICTORS, MAX_ROWS = 200, 2**31 - 1
 
@@ -28,6 +30,7 @@ def rolling(
     ridge: float = 0.0,
     missing: str = "raise",
     statistics: bool = True,
+    **errors: Any,
 ) -> Fit:
     """Fit the window that ends at each row, with the bits that `numeric.fit` gives for its rows.
 
@@ -36,8 +39,11 @@ def rolling(
         min_rows: A window with fewer usable rows is all NaN. The default is `window` or, when expanding,
             the number of parameters.
 
-    The other arguments are those of `numeric.fit`.
+    The other arguments are those of `numeric.fit`, except that standard errors are always classical.
     """
+    refuse_robust(
+        errors, "each window would need a pass of its own. Call numeric.fit on the windows you need."
+    )
     model = make_model(intercept, degree, ridge, missing, statistics)
     window, min_rows = _row_count(window, "window"), _row_count(min_rows, "min_rows")
     if window and min_rows and min_rows > window:
@@ -67,6 +73,7 @@ def rolling(
         )
     axis = WindowAxis(data.rows, data.labels)
     estimate = Estimate(solution, model, data.design, axis=axis, response_labels=pandas_columns(y))
+    estimate.log_weights = NOT_KEPT if data.weights else None
     estimate.report_losses()
     return Fit(estimate, output_like(x, y, weights))
 

@@ -38,8 +38,11 @@ def build_parser() -> ArgumentParser:
 def _add_fit(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="CSV, TSV, space-separated text, Parquet or Excel; - is standard input")
-    add = parser.add_argument_group("model").add_argument
-    add("--y", required=True, metavar="COLUMN", help="the response")
+    model = parser.add_argument_group("model")
+    add = model.add_mutually_exclusive_group(required=True).add_argument
+    add("--y", metavar="COLUMN", help="the response")
+    add("--formula", metavar="TEXT", help="the whole model, such as 'y ~ a * b + log(c) + C(k)'")
+    add = model.add_argument
     add(
         "--x",
         action="append",
@@ -57,6 +60,20 @@ def _add_fit(parser: ArgumentParser) -> None:
         default="raise",
         help="stop at a row with a missing value (the default), or leave it out",
     )
+    add = parser.add_argument_group("standard errors").add_argument
+    add(
+        "--cov-type",
+        metavar="T",
+        help="nonrobust (the default), HC0, HC1, HC2, HC3, cluster, or HAC (Newey-West)",
+    )
+    add(
+        "--clusters",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="cluster by this; give it twice for two ways",
+    )
+    add("--lags", type=_number(int, 0), metavar="L", help="for HAC (default: it grows with the rows)")
     add = parser.add_argument_group("reading (most files need none of these)").add_argument
     add("--skip", type=_number(int, 0), default=0, metavar="N", help="ignore the first N lines")
     add("--rows", type=_number(int, 1), metavar="N", help="read only the first N rows of data")

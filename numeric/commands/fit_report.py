@@ -18,7 +18,7 @@ _GAP_CODE = re.compile(r"-9\.99+|(-99+|9999+)(\.9+)?|999\.9+")
 
 def as_document(table: Table, fields: dict[str, Any]) -> dict[str, Any]:
     account = {"dropped": table.dropped, "left_out": table.left_out, "notes": notes(table)}
-    return {"response": table.y.name, **fields, **account}
+    return fields | account
 
 
 def as_text(table: Table, fits: dict[Any, Any], fields: dict[str, Any]) -> str:
@@ -39,7 +39,8 @@ def _group_table(table: Table, fields: dict[str, Any]) -> str:
     columns.append(["R²", *(f"{value:.4f}" for value in fields["r2"])])
     widths = [max(map(len, column)) for column in columns]
     lines = ("  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True))
-    return "\n".join([f"{table.y.name} fitted for each {table.by.name}", "", *lines])
+    errors = f", with {fields['cov_type']} standard errors" * (fields["cov_type"] != "nonrobust")
+    return "\n".join([f"{fields['response']} fitted for each {table.by.name}{errors}", "", *lines])
 
 
 def _account(table: Table) -> str:

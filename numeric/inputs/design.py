@@ -1,9 +1,26 @@
 """What a fit remembers of its input."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from numeric.core.model import Model
 from numeric.inputs.blocks import Format, Kind
+
+
+class Expansion(Protocol):
+    """How a formula or a model turns a table into the columns of a fit, with its levels and transforms."""
+
+    names: list[str]  # of the parameters
+    intercept_place: int  # among them
+    title: str  # for a summary, in place of the fitted equation
+
+    def predictors(self, data: Any) -> tuple[Any, bool]:
+        """x, and whether the data was a single row."""
+
+    def response(self, data: Any, y: Any) -> Any:
+        """y as given or, if it is a table or None, computed from that or from the data."""
+
+    def weights(self, data: Any, weights: Any) -> Any:
+        """The weights as given, from the column that they name or, for None, as the fit found them."""
 
 
 class Design(NamedTuple):
@@ -13,6 +30,7 @@ class Design(NamedTuple):
     response: Format
     names: list[str] | None = None  # of the columns of x, if they had any
     response_names: list[str] | None = None
+    expansion: Expansion | None = None
 
     @property
     def predictors(self) -> int:
@@ -24,6 +42,8 @@ class Design(NamedTuple):
         return any(format.ticks > 1 for format in (*self.formats, self.response))
 
     def parameter_names(self, model: Model) -> list[str]:
+        if self.expansion:
+            return list(self.expansion.names)
         names = self.names or (["x"] if self.predictors == 1 else [f"x{at}" for at in range(self.predictors)])
         powers = [f"{names[0]}^{power}" for power in range(2, model.degree + 1)]
         return ["intercept"] * model.intercept + names + powers

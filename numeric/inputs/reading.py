@@ -92,6 +92,17 @@ def record_fields(record: Any) -> tuple[list[str], list[Any]]:
     return [str(key) for key in record.keys()], list(values)  # noqa: SIM118  (a series iterates its values)
 
 
+def named_columns(value: Any) -> tuple[list[str], list[Any]] | None:
+    """The names and columns of a frame, or those that all of some records have. None for anything else."""
+    if is_frame(value := from_arrow(value)):
+        return frame_columns(value)
+    if not isinstance(value, LISTS) or not value or not all(map(is_record, value)):
+        return None
+    rows = [dict(zip(*record_fields(record), strict=True)) for record in value]
+    names = [name for name in rows[0] if all(name in row for row in rows)]
+    return names, [[row[name] for row in rows] for name in names]
+
+
 def _tensor_block(tensor: Any, label: str) -> Block:
     import torch
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from numeric.inputs.data import Data
 from numeric.inputs.frames import frame_columns, from_arrow, is_frame, row_labels
-from numeric.inputs.labels import is_same_index, shared_index
+from numeric.inputs.labels import find_columns, is_same_index, shared_index
+from numeric.inputs.reading import named_columns
 from numeric.results.keys import MISSING, Keys, combined_keys, read_keys
 
 
@@ -52,7 +53,12 @@ class GroupAxis:
     as_fitted: bool = True  # False once the user has named the groups of other rows
 
     def on(self, groups: Any) -> "GroupAxis":
-        given = read_keys(groups)
+        if is_frame(groups := from_arrow(groups)) and len(self.keys.names) > 1:
+            names, columns = frame_columns(groups)
+            order = find_columns(list(self.keys.names), names, "groups")
+            given = combined_keys([read_keys(columns[place]) for place in order])
+        else:
+            given = read_keys(groups)
         places = self._places_of(given)
         if len(unknown := given.values()[places[:-1] == MISSING]):
             raise ValueError(f"There is no fit for the group {unknown[0]}. Leave its rows out.")
@@ -61,7 +67,8 @@ class GroupAxis:
 
     def _places_of(self, given: Keys) -> np.ndarray:
         """Where the fit of each given key lies, or MISSING. One more MISSING serves the code of no key."""
-        places = {key: place for place, key in enumerate(self.keys.values())}
+        comparable = given.zoned() == self.keys.zoned()
+        places = {key: place for place, key in enumerate(self.keys.values()) if comparable}
         return np.array([*(places.get(key, MISSING) for key in given.values()), MISSING])
 
     def places(self, data: Data) -> np.ndarray:
@@ -73,13 +80,14 @@ class GroupAxis:
         return self.keys.codes
 
     def check_key_columns(self, x: Any, predictors: list[str]) -> None:
-        """A frame that still has its keys shows by them whether its rows have moved."""
-        if not self.as_fitted or not is_frame(x := from_arrow(x)) or len(x) != len(self.keys.codes):
+        """A frame or records that still have their keys show by them whether the rows have moved."""
+        columns = named_columns(x) if self.as_fitted else None
+        if not columns or not set(self.keys.names) <= set(columns[0]) - set(predictors):
             return
-        columns = dict(zip(*frame_columns(x), strict=True))
-        if not set(self.keys.names) <= set(columns) - set(predictors):
+        keys = [columns[1][columns[0].index(name)] for name in self.keys.names]
+        if len(keys[0]) != len(self.keys.codes):
             return
-        given = combined_keys([read_keys(columns[name]) for name in self.keys.names])
+        given = combined_keys(list(map(read_keys, keys)))
         places = self._places_of(given)
         if MISSING in places[:-1]:  # then the keys were computed from the column, as years are from dates
             places[given.codes] = self.keys.codes

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 from numeric.core.model import Model
 from numeric.inputs.data import Data, prepare_new
 from numeric.inputs.design import Design
+from numeric.inputs.libraries import library, reorderings
 from numeric.results import prediction
 from numeric.results.axes import GroupAxis, WindowAxis
+from numeric.results.robust.sandwich import Sandwich
 from numeric.solve.solution import Solution
 
-GATHERED_VALUES = 2**20  # each row needs its own fit's inverse factor, so they are copied a few at a time
 NO_USABLE_ROW = "No row is usable: each has a missing value or a weight of zero."
 
 
@@ -31,6 +33,9 @@ class Estimate:
     form: str | None = None  # the textbook form that was run, or None for the correctly rounded solver
     axis: WindowAxis | GroupAxis | None = None  # for a rolling or grouped fit
     response_labels: list[Any] | None = None  # the columns of a pandas y, which need not be text
+    from_pandas: bool = False
+    sandwich: Sandwich | None = None  # for robust errors
+    log_weights: np.ndarray | None = None  # their sum: None without weights, and NaN if it was not kept
 
     @cached_property
     def solution(self) -> Solution:
@@ -55,12 +60,25 @@ class Estimate:
         return self.design.parameter_names(self.model)
 
     def per_parameter(self, values: Any) -> Any:
-        """Drop the slot of the intercept in a model without one."""
-        return values if self.model.intercept else values[..., 1:]
+        """From slots to parameters: a model without an intercept has none for slot 0."""
+        return self.in_order(values if self.model.intercept else values[..., 1:])
+
+    @property
+    def intercept_place(self) -> int:
+        return self.design.expansion.intercept_place if self.design.expansion else 0
+
+    def in_order(self, values: Any) -> Any:
+        """Move the intercept from the front to where a model from `derive.solve` has it."""
+        place = self.intercept_place
+        return (
+            values[..., [*range(1, place + 1), 0, *range(place + 1, values.shape[-1])]] if place else values
+        )
 
     def require_statistics(self) -> None:
         if not self.model.statistics:
-            raise AttributeError("This fit has no statistics. Fit again without statistics=False.")
+            raise AttributeError(
+                "This fit has no statistics. Fit again without statistics=False, or without a penalty."
+            )
 
     def without_statistics(self) -> "Estimate":
         return replace(
@@ -69,8 +87,9 @@ class Estimate:
 
     def select(self, places: np.ndarray) -> "Estimate":
         """The fits at these places of the last axis, as a plain batch."""
-        index = (*[slice(None)] * (len(self.shape) - 1), places)
-        return replace(self, stored=self.solution.map(lambda values: values[index]), axis=None)
+        index: Any = (*[slice(None)] * (len(self.shape) - 1), places)
+        sandwich = self.sandwich and self.sandwich.map(lambda values: values[index])
+        return replace(self, stored=self.solution.map(lambda own: own[index]), sandwich=sandwich, axis=None)
 
     def params(self) -> np.ndarray:
         return self.per_parameter(self.basics.params)
@@ -100,19 +119,37 @@ class Estimate:
         freedom = self.solution.count - self.solution.rank
         return np.where((freedom > 0) & (not self.model.ridge), freedom, np.nan)
 
+    def residual_variance(self) -> np.ndarray:
+        """The classical estimate, for a row of weight 1."""
+        return np.asarray(self.solution.rss / self.freedom())
+
+    def reference_freedom(self) -> np.ndarray:
+        """That of the t distribution, as (..., 1). As in statsmodels, robust errors take the normal one."""
+        return (self.freedom() * (np.inf if self.sandwich else 1))[..., None]
+
     def stderr(self) -> np.ndarray:
         """Each parameter's standard error. It is NaN with ridge, or with no residual freedom."""
         self.require_statistics()
-        return self.per_parameter(self.solution.stderr)
+        if self.sandwich is None:
+            return self.per_parameter(self.solution.stderr)
+        with np.errstate(invalid="ignore"):
+            return self.per_parameter(self.solution.stderr * np.sqrt(self.sandwich.inflation))
 
     def cov(self) -> np.ndarray:
         """The covariance matrix of the parameters."""
-        stderr = self.stderr()
+        self.require_statistics()
+        classical = self.per_parameter(self.solution.stderr)
         with np.errstate(all="ignore"):
             root = self.per_parameter(prediction.unshifted_root(self.solution, self.model.degree))
             root /= np.abs(root).max(axis=-2, keepdims=True)
             root /= np.linalg.norm(root, axis=-2, keepdims=True)
-            return root.mT @ root * (stderr[..., :, None] * stderr[..., None, :])
+            if self.sandwich is None:
+                ratios = root.mT @ root
+            else:
+                ratios, places = root.mT @ self.sandwich.meat @ root, np.arange(root.shape[-1])
+                ratios = (ratios + ratios.mT) / 2
+                ratios[..., places, places] = self.per_parameter(self.sandwich.inflation)
+            return ratios * (classical[..., :, None] * classical[..., None, :])
 
     def t(self) -> np.ndarray:
         """Each parameter over its standard error."""
@@ -120,10 +157,10 @@ class Estimate:
             return self.params() / self.stderr()
 
     def p(self) -> np.ndarray:
-        """The two-sided p-value of each t, under independent normal errors."""
+        """The two-sided p-value of each t."""
         from scipy.special import stdtr
 
-        return 2 * stdtr(self.freedom()[..., None], -np.abs(self.t()))
+        return 2 * stdtr(self.reference_freedom(), -np.abs(self.t()))
 
     def critical_t(self, alpha: float) -> np.ndarray:
         """How many standard errors a 1 - alpha confidence interval reaches to each side, as (..., 1)."""
@@ -131,7 +168,7 @@ class Estimate:
 
         if not 0 < alpha < 1:
             raise ValueError(f"alpha must lie between 0 and 1, not {alpha}. For a 95% interval pass 0.05.")
-        return -stdtrit(self.freedom()[..., None], alpha / 2)
+        return -stdtrit(self.reference_freedom(), alpha / 2)
 
     def conf_int(self, alpha: float) -> np.ndarray:
         margin, params = self.critical_t(alpha) * self.stderr(), self.params()
@@ -139,6 +176,8 @@ class Estimate:
 
     def read(self, x: Any, y: Any = None) -> tuple[Data, Any]:
         """New rows, and an index for their results: it drops the axis of rows if x was a single one."""
+        if isinstance(self.axis, GroupAxis) and library(x) == "dask" and not reorderings(x):
+            x = x.compute()  # so that its keys can be checked too
         data, single = prepare_new(self.design, x, y)
         members = self.shape[:-1] if self.axis else self.shape
         if any(1 != own != given != 1 for own, given in zip(members[::-1], data.batch[::-1], strict=False)):
@@ -156,24 +195,27 @@ class Estimate:
             places < 0, np.nan, prediction.residuals(self.basics, self.model, data, fits[..., places])
         )
 
-    def predict_stderr(self, data: Data) -> np.ndarray:
-        self.require_statistics()
-        if self.axis is not None:
-            places = self.axis.places(data)
-            step = max(1, GATHERED_VALUES // (math.prod(self.shape[:-1]) * self.solution.root.shape[-1]))
-            parts = []
-            for rows in (np.s_[first : first + step] for first in range(0, data.rows, step)):
-                one_row_each = data._replace(x=[block.view(np.s_[..., rows, None, :]) for block in data.x])
-                parts.append(self.select(places[rows]).predict_stderr(one_row_each)[..., 0])
-            return np.where(places < 0, np.nan, np.concatenate(parts, axis=-1))
-        solution, k = self.solution, self.solution.params.shape[-1]
-        with np.errstate(all="ignore"):
-            root = solution.root.reshape(*solution.root.shape[:-1], k, k)
-            whitened = prediction.design_rows(solution, self.model, data) @ root.mT
-            return np.sqrt(solution.rss / self.freedom())[..., None] * np.linalg.norm(whitened, axis=-1)
+    def report_losses(self, stacklevel: int = 3) -> None:
+        """Refuse a single fit that lacks rows or robust errors. Warn once of each kind of loss."""
+        for message, category in (*self._aliased_columns(), *self._undefined_errors()):
+            warnings.warn(message, category, stacklevel=stacklevel)
 
-    def report_losses(self) -> None:
-        """Refuse a single fit with no usable row, and warn once of aliased columns."""
+    def _undefined_errors(self) -> Iterator[tuple[str, type[Warning]]]:
+        if self.sandwich is None:
+            return
+        for cause, members in self.sandwich.faults(self.freedom() > 0).items():
+            if members.any() and not self.shape:
+                raise ValueError(cause)
+            if members.any():
+                yield (
+                    f"Standard errors are NaN in {members.sum():,} of {members.size:,} fits. {cause}",
+                    UserWarning,
+                )
+        if (self.sandwich.inflation < 0).any():
+            cause = "Clustering in two ways gave a negative variance, whose standard error is NaN."
+            yield f"{cause} That is common with few clusters: cluster in one way.", UserWarning
+
+    def _aliased_columns(self) -> Iterator[tuple[str, type[Warning]]]:
         count, rank = self.stored.count, self.stored.rank
         full = self.stored.params.shape[-1] - (not self.model.intercept)
         if not (count[rank < full].any() if rank.ndim else rank.item() < full):
@@ -185,4 +227,4 @@ class Estimate:
             listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
             members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)
             cause = "Such a column is a combination of earlier ones, so its parameter is NaN."
-            warnings.warn(f"Aliased{members}: {listed}. {cause}", AliasedWarning, stacklevel=3)
+            yield f"Aliased{members}: {listed}. {cause}", AliasedWarning

@@ -18,6 +18,10 @@ class Keys(NamedTuple):
     columns: list[Any]
     names: tuple[str, ...] = ("group",)
 
+    def zoned(self) -> list[bool]:
+        """Which columns are Polars times with a zone, which `values` gives as plain times in UTC."""
+        return [getattr(column.dtype, "time_zone", None) is not None for column in self.columns]
+
     def values(self) -> np.ndarray:
         """The distinct keys; tuples if they have several columns."""
         first, *others = (np.array(column) for column in self.columns)
@@ -27,25 +31,25 @@ class Keys(NamedTuple):
         return np.fromiter(zip(*plain, strict=True), object, len(first))
 
 
-def read_keys(groups: Any) -> Keys:
+def read_keys(groups: Any, label: str = "groups") -> Keys:
     source = library(groups := from_arrow(groups))
     if source == "dask" or hasattr(type(groups), "collect"):
-        raise TypeError("groups is lazy. Compute or collect it first.")
+        raise TypeError(f"{label} is lazy. Compute or collect it first.")
     if source == "torch":
         groups = (groups.double() if groups.is_floating_point() else groups).numpy(force=True)
     elif is_frame(groups) and groups.shape[1]:
-        return combined_keys([read_keys(column) for column in frame_columns(groups)[1]])
+        return combined_keys([read_keys(column, label) for column in frame_columns(groups)[1]])
     shape = (len(groups),) if isinstance(groups, list | tuple) else getattr(groups, "shape", ())
     if len(shape) != 1 and not isinstance(groups, range):
         raise ValueError(
-            f"groups must hold one key per row, but has shape {tuple(shape)}. "
+            f"{label} must hold one key per row, but has shape {tuple(shape)}. "
             "To group by several columns, pass them as a data frame."
         )
     try:
         keys = {"pandas": _pandas_keys, "polars": _polars_keys}.get(source, _array_keys)(groups)
     except TypeError as error:
         raise TypeError(
-            f"The keys in groups cannot be sorted ({error}). Convert them to one type."
+            f"The keys in {label} cannot be sorted ({error}). Convert them to one type."
         ) from error
     return keys._replace(names=(name,)) if (name := series_name(groups)) else keys
 

@@ -1,5 +1,6 @@
 """The library in which a fit hands out its numbers. NumPy is here; tensors.py has the other one."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numeric.results.estimate import Estimate
@@ -16,9 +17,10 @@ class Output:
         data, index = estimate.read(x, y)
         return estimate.residuals(data)[index][()]
 
-    def predict_stderr(self, estimate: Estimate, x: Any) -> Any:
-        data, index = estimate.read(x)
-        return self.export(estimate.predict_stderr(data)[index])
+    def per_row(self, compute: Callable[..., Any], estimate: Estimate, x: Any, y: Any, *options: Any) -> Any:
+        """Run a function of numeric.results.per_row, whose result has no gradient."""
+        data, index = estimate.read(x, y)
+        return self.export(compute(estimate, data, *options)[index])
 
 
 ARRAYS = Output()

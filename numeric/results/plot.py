@@ -13,6 +13,7 @@ from matplotlib.figure import Figure, FigureBase
 from numeric.inputs.blocks import FLOAT64, Block, Kind
 from numeric.inputs.data import Data, prepare
 from numeric.results.estimate import Estimate
+from numeric.results.per_row import predict_stderr
 
 MAX_POINTS = 5000  # more rows than this are drawn as a density
 _SLICE_ROWS = 2**20
@@ -20,18 +21,21 @@ _BINS = (260, 130)
 _CURVE_POINTS = 300
 _LARGEST = 1e300
 _DAY = 86400  # matplotlib counts dates in days
-_DATA, _FIT = "#1f6fb4", "#d9480f"
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc3e6", _DATA, "#0b2545"])
+DATA_COLOUR, FIT_COLOUR = "#1f6fb4", "#d9480f"
+DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc3e6", DATA_COLOUR, "#0b2545"])
 
 # Each call yields all the rows again, in parts.
 Batches = Callable[[], Iterable[Data]]
 
 
-def plot_fit(fit: Estimate, x: Any, y: Any) -> Figure:
-    """Draw one fit. With several predictors, the horizontal axis shows the fitted value."""
-    data, _ = fit.read(x, y)
+def require_single(fit: Estimate, data: Data) -> None:
     if math.prod(fit.shape + data.batch) != 1:
         raise ValueError("a plot shows one fit, but this is a batch; fit the member that you want on its own")
+
+
+def plot_fit(fit: Estimate, data: Data) -> Figure:
+    """Draw one fit. With several predictors, the horizontal axis shows the fitted value."""
+    require_single(fit, data)
     starts = range(0, data.rows, _SLICE_ROWS)
     return plot_fits({"": (fit, lambda: (data.cut(np.s_[start : start + _SLICE_ROWS]) for start in starts))})
 
@@ -94,7 +98,7 @@ class _Picture:
         fitted = -self.fit.residuals(data._replace(y=[Block(np.zeros((data.rows, 1)), FLOAT64)])).ravel()
         half: Any = np.nan
         if self.fit.model.statistics:
-            half = (self.fit.critical_t(0.05) * self.fit.predict_stderr(data)).ravel()
+            half = (self.fit.critical_t(0.05) * predict_stderr(self.fit, data)).ravel()
         return np.stack([fitted, fitted - half, fitted + half])
 
     def draw(self, figure: FigureBase, title: str) -> None:
@@ -103,12 +107,12 @@ class _Picture:
             size = float(np.clip(250 / math.sqrt(self.count), 3, 24))
             for axes, values in zip((top, bottom), self.points[1:], strict=True):
                 axes.scatter(
-                    self.points[0], values, size, _DATA, alpha=0.7, linewidths=0, zorder=2, label="data"
+                    self.points[0], values, size, DATA_COLOUR, alpha=0.7, linewidths=0, zorder=2, label="data"
                 )
         else:
             self._draw_density(figure, top, bottom)
         self._draw_fit(top)
-        bottom.axhline(0, color=_FIT, linewidth=1)
+        bottom.axhline(0, color=FIT_COLOUR, linewidth=1)
         self._label(top, bottom, title)
 
     def _draw_density(self, figure: FigureBase, top: Axes, bottom: Axes) -> None:
@@ -128,7 +132,7 @@ class _Picture:
             extent = (low[0], high[0], low[k], high[k])
             cells = total.reshape(-1, across)
             image = axes.imshow(
-                cells, _DENSITY, norm, aspect="auto", interpolation="nearest", origin="lower", extent=extent
+                cells, DENSITY, norm, aspect="auto", interpolation="nearest", origin="lower", extent=extent
             )
         figure.colorbar(image, ax=[top, bottom], label="rows per cell", aspect=40)
 
@@ -139,8 +143,10 @@ class _Picture:
         else:
             curve, (low, high) = across, _widest(np.hstack(self.intervals), across)
         if np.isfinite(low).any():
-            axes.fill_between(across, low, high, color=_FIT, alpha=0.2, linewidth=0, label="95% confidence")
-        axes.plot(across, curve, color=_FIT, label="fit")
+            axes.fill_between(
+                across, low, high, color=FIT_COLOUR, alpha=0.2, linewidth=0, label="95% confidence"
+            )
+        axes.plot(across, curve, color=FIT_COLOUR, label="fit")
 
     def _label(self, top: Axes, bottom: Axes, title: str) -> None:
         (x_name, *_), (y_name,) = self.fit.design.names or ["x"], self.fit.design.response_names or ["y"]

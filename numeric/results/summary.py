@@ -1,50 +1,34 @@
 """A fit in words and a table, for a terminal and for a notebook."""
 
-import html
 import math
 
 import numpy as np
 
+from numeric.results import hypotheses
 from numeric.results.estimate import Estimate
+from numeric.results.rendering import Grid, render
 
 SHOWN_MEMBERS = 10
 EQUATION_TERMS = 8
 
 
-class Summary(str):
-    """Text that also knows how a notebook should show it."""
-
-    html: str
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return self.html
-
-
-def summarise(fit: Estimate) -> Summary:
+def summarise(fit: Estimate) -> str:
     title, table, notes = _batch(fit) if fit.shape else _single(fit)
     if fit.model.ridge:
         notes.append(f"Ridge penalty {fit.model.ridge:g}: standard errors are not defined.")
+    elif fit.sandwich:
+        notes.append(
+            f"Standard errors: {fit.sandwich.description()}. p-values are from the normal distribution."
+        )
+    elif fit.model.statistics:
+        notes.append("Standard errors: classical, for independent errors of equal variance.")
     if fit.form:
         notes.append(
             f"Computed by the {fit.form} form in floating point: not correctly rounded, with no error bound."
         )
     else:
         notes.append("Each parameter is the exact solution, rounded once to float64.")
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in table
-    ]
-    summary = Summary("\n".join([title, "", *lines, "", *notes]))
-    head, *body = ([html.escape(cell) for cell in row] for row in table)
-    rows = "".join(f"<tr><th>{row[0]}</th><td>{'</td><td>'.join(row[1:])}</td></tr>" for row in body)
-    summary.html = (
-        f"<p><code>{html.escape(title)}</code></p><table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead>"
-        f"<tbody>{rows}</tbody></table><p>{'<br>'.join(map(html.escape, notes))}</p>"
-    )
-    return summary
+    return render(Grid(table[0], [table[1:]], notes, title))
 
 
 def _number(value: float, digits: int) -> str:
@@ -71,7 +55,11 @@ def _single(fit: Estimate) -> tuple[str, list[list[str]], list[str]]:
     facts = [f"n = {fit.n():,}", f"rank = {fit.rank()}"]
     if fit.model.statistics:
         (low, high), r2 = fit.conf_int(0.05).T, fit.solution.r2
-        columns |= {"std error": (fit.stderr(), 4), "t": (fit.t(), 4), "p": (fit.p(), 3)}
+        columns |= {
+            "std error": (fit.stderr(), 4),
+            "z" if fit.sandwich else "t": (fit.t(), 4),
+            "p": (fit.p(), 3),
+        }
         columns |= {"2.5%": (low, 6), "97.5%": (high, 6)}
         explained = "undefined" if math.isnan(r2) else f"{r2:.6g}"
         facts += [
@@ -84,10 +72,22 @@ def _single(fit: Estimate) -> tuple[str, list[list[str]], list[str]]:
         for index, name in enumerate(fit.names)
     ]
     notes = [", ".join(facts)]
+    if fit.model.statistics and fit.freedom() > 0:
+        notes.append(_measures(fit))
     if fit.rank() < len(fit.names):
         aliased = ", ".join(name for name, lost in zip(fit.names, fit.aliased(), strict=True) if lost)
         notes.append(f"Aliased with earlier columns, and left out: {aliased}.")
-    return _equation(fit), table, notes
+    return (fit.design.expansion and fit.design.expansion.title) or _equation(fit), table, notes
+
+
+def _measures(fit: Estimate) -> str:
+    measures = [f"Adjusted R² = {_number(float(hypotheses.adj_r2(fit)), 6)}"]
+    if not math.isnan(f := hypotheses.f(fit)):
+        p = hypotheses.f_tail(fit, f, fit.rank() - fit.model.intercept)
+        measures.append(f"F = {f:.6g} (p = {p:.3g})")
+    if hypotheses.has_likelihood(fit):
+        measures += [f"AIC = {hypotheses.aic(fit):.2f}", f"BIC = {hypotheses.bic(fit):.2f}"]
+    return ", ".join(measures)
 
 
 def _batch(fit: Estimate) -> tuple[str, list[list[str]], list[str]]:

@@ -1,4 +1,4 @@
-"""The numbers of a rolling or grouped fit as a data frame."""
+"""The numbers of a fit as a data frame."""
 
 import math
 from typing import Any
@@ -10,13 +10,37 @@ from numeric.results.estimate import Estimate
 
 
 def as_frame(estimate: Estimate) -> Any:
+    """A single fit has a row for each parameter. A batch has a row for each fit."""
+    if estimate.axis is not None:
+        return _along_axis(estimate, estimate.axis.labels())
+    level, keys = _members(estimate, estimate.shape) if estimate.shape else ("term", estimate.names)
+    fields = _fields(estimate) if estimate.shape else _parameter_fields(estimate)
+    columns = {name: values.reshape(-1) for name, values in fields.items()}
+    if estimate.from_pandas:
+        import pandas as pd
+
+        return pd.DataFrame(columns, pd.Index(keys, name=level))
+
+    import polars as pl
+
+    return pl.DataFrame({_unused(level, columns): list(keys)} | columns)
+
+
+def _members(estimate: Estimate, batch: tuple[int, ...]) -> tuple[str, Any]:
+    """What the members of this batch are called, and the key of each."""
+    responses = estimate.design.response_names
+    return (
+        ("response", responses)
+        if responses and batch == (len(responses),)
+        else ("member", range(math.prod(batch)))
+    )
+
+
+def _along_axis(estimate: Estimate, labels: Any) -> Any:
     """With several responses, a pandas table gains a level of columns, and a Polars table gains rows."""
-    if estimate.axis is None:
-        raise TypeError("Only a rolling or grouped fit makes a table. Use params, or summary().")
-    fields, labels, responses = _fields(estimate), estimate.axis.labels(), estimate.design.response_names
-    batch, members = estimate.shape[:-1], math.prod(estimate.shape[:-1])
-    named = responses is not None and batch == (len(responses),)
-    level, keys = ("response", responses) if named else ("member", range(members))
+    fields, batch = _fields(estimate), estimate.shape[:-1]
+    level, keys = _members(estimate, batch)
+    members, named = len(keys), level == "response"
     if library(labels) == "pandas":
         import pandas as pd
 
@@ -36,6 +60,20 @@ def as_frame(estimate: Estimate) -> Any:
         column = pl.Series(values.tolist() if str(values.dtype) == "object" else values, strict=False)
         leading[_unused(name, leading | fields)] = column.gather(place)
     return pl.DataFrame(leading | {name: values.reshape(-1) for name, values in fields.items()})
+
+
+def _parameter_fields(estimate: Estimate) -> dict[str, np.ndarray]:
+    fields = {"params": estimate.params()}
+    if estimate.model.statistics:
+        lower, upper = estimate.conf_int(0.05).T
+        fields |= {
+            "stderr": estimate.stderr(),
+            "t": estimate.t(),
+            "p": estimate.p(),
+            "lower": lower,
+            "upper": upper,
+        }
+    return {name: values.copy() for name, values in fields.items()}
 
 
 def _fields(estimate: Estimate) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Hand out a fit's numbers as tensors. Where the input was tracked, each has its gradient or refuses one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,8 +47,10 @@ class Tensors(Output):
         return substitute(surrogate, value)[index]
 
     @uncompiled
-    def predict_stderr(self, estimate: Estimate, x: Any) -> Tensor:
-        return self._refused(super().predict_stderr(estimate, x), x)
+    def per_row(
+        self, compute: Callable[..., Any], estimate: Estimate, x: Any, y: Any, *options: Any
+    ) -> Tensor:
+        return self._refused(super().per_row(compute, estimate, x, y, *options), x, y, *options)
 
     def _refused(self, value: Tensor, *inputs: Any) -> Tensor:
         return substitute(dead_end(self.device, sources), value) if (sources := tracked(*inputs)) else value

@@ -11,14 +11,17 @@ from numeric.core.locks import ProcessLock
 from numeric.core.model import make_model
 from numeric.inputs.libraries import has_tensor
 from numeric.results.fit import Fit, output_like
+from numeric.results.robust.options import refuse_robust
 from numeric.streams import storage
 from numeric.streams.totals import Totals, add_totals, chunk_totals
+
+_NO_SECOND_PASS = "it reads the rows twice, and an Accumulator keeps none. Pass Dask data to numeric.fit."
 
 
 class Accumulator:
     """The exact moments of the rows seen so far. Its fit is that of `numeric.fit` on all of them.
 
-    The options are those of `numeric.fit`. Several threads may update one Accumulator.
+    It has the options of `numeric.fit`, and classical errors only. Several threads may update one.
     """
 
     def __init__(
@@ -29,7 +32,9 @@ class Accumulator:
         ridge: float = 0.0,
         missing: str = "raise",
         statistics: bool = True,
+        **errors: Any,
     ) -> None:
+        refuse_robust(errors, _NO_SECOND_PASS)
         self._model = make_model(intercept, degree, ridge, missing, statistics)
         self._totals: Totals | None = None
         self._device: str | None = None  # of the first tensor
@@ -72,8 +77,9 @@ class Accumulator:
             self._totals, self._device = add_totals(self._totals, totals), self._device or device
         return self
 
-    def fit(self) -> Fit:
+    def fit(self, **errors: Any) -> Fit:
         """The correctly rounded fit of the rows so far. More can be added afterwards."""
+        refuse_robust(errors, _NO_SECOND_PASS)
         if (totals := self._totals) is None:
             raise ValueError("The Accumulator has no rows. Call update(x, y) first.")
         estimate = totals.estimate(self._model)

@@ -8,6 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from numeric.core.model import Model, make_model
+from numeric.results.log_weights import NOT_KEPT
 from numeric.solve.exact.moments import ExactMoments
 from numeric.streams.totals import DTYPES, Totals
 
@@ -82,7 +83,7 @@ def _totals(model: Model, batch: Any, columns: Any, responses: Any, dtypes: Any,
     _require(0 < len(moments) == math.prod(batch), "the members do not fill the batch")
     _require(all(seen and DTYPES.issuperset(seen) for seen in dtypes), "a dtype is unknown")
     _require(columns is None or len(columns) == len(dtypes) - 1, "the names do not match the columns")
-    return Totals(moments, tuple(batch), list(map(frozenset, dtypes)), columns, responses)
+    return Totals(moments, tuple(batch), list(map(frozenset, dtypes)), columns, responses, NOT_KEPT)
 
 
 def _require(condition: bool, complaint: str) -> None:

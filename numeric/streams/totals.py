@@ -19,6 +19,7 @@ from numeric.ladder.climb import climb
 from numeric.ladder.entry import find_table
 from numeric.ladder.known import KnownMoments
 from numeric.results.estimate import Estimate
+from numeric.results.log_weights import sum_log_weights
 from numeric.solve.exact.moments import ExactMoments
 
 _TIMES = {
@@ -37,6 +38,7 @@ class Totals:
     dtypes: list[frozenset[str]]  # those that each column of x, and then y, has come in
     columns: list[str] | None
     responses: list[str] | None
+    log_weights: np.ndarray | None  # as in an Estimate. A file does not keep them, nor whether there were any
 
     @property
     def predictors(self) -> int:
@@ -50,7 +52,9 @@ class Totals:
 
     def estimate(self, model: Model) -> Estimate:
         source = KnownMoments(self.moments, self.design, model)
-        return Estimate(climb(source).solution(self.batch), model, source.design)
+        return Estimate(
+            climb(source).solution(self.batch), model, source.design, log_weights=self.log_weights
+        )
 
     def __add__(self, other: "Totals") -> "Totals":
         design = self.design
@@ -64,12 +68,22 @@ class Totals:
             other = other._with_columns(order)
         if order := _order(self.responses, other.responses, "y"):
             other = other._with_responses(order)
-        for column, dtypes in enumerate(other.dtypes):
-            design.check_kind(column, _common_format(dtypes).kind)
+        seen = [self._joined_dtypes(other, column, design) for column in range(len(self.dtypes))]
         columns, responses = self.columns or other.columns, self.responses or other.responses
-        seen = [a | b for a, b in zip(self.dtypes, other.dtypes, strict=True)]
         moments = [a + b for a, b in zip(self.moments, other.moments, strict=True)]
-        return Totals(moments, self.batch, seen, columns, responses)
+        logs: Any = [own.log_weights for own in (self, other) if own.log_weights is not None]
+        return Totals(moments, self.batch, seen, columns, responses, np.asarray(sum(logs)) if logs else None)
+
+    def _joined_dtypes(self, other: "Totals", column: int, design: Design) -> frozenset[str]:
+        own, theirs = self.dtypes[column], other.dtypes[column]
+        if not (kind := _common_format(theirs).kind).agrees_with(_common_format(own).kind):
+            for totals, kept in ((other, own), (self, theirs)):
+                if not any(
+                    member.count for member in totals.moments
+                ):  # it may be all gaps, which have no kind
+                    return kept
+            design.check_kind(column, kind)
+        return own | theirs
 
     def _with_columns(self, order: list[int]) -> "Totals":
         assert self.columns
@@ -82,7 +96,10 @@ class Totals:
         assert self.responses
         places = np.arange(math.prod(self.batch)).reshape(self.batch)[..., order]
         moments = [self.moments[place] for place in places.flat]
-        return replace(self, moments=moments, responses=[self.responses[index] for index in order])
+        logs = None if self.log_weights is None else np.broadcast_to(self.log_weights, self.batch)[..., order]
+        return replace(
+            self, moments=moments, responses=[self.responses[at] for at in order], log_weights=logs
+        )
 
 
 def chunk_totals(x: Any, y: Any, weights: Any, model: Model, first_row: int = 0) -> Totals | None:
@@ -98,7 +115,9 @@ def chunk_totals(x: Any, y: Any, weights: Any, model: Model, first_row: int = 0)
         moments = batch_moments(table, first_row)
     design = table.data.design
     dtypes = [frozenset({_dtype(format)}) for format in (*design.formats, design.response)]
-    return Totals(moments, table.data.batch, dtypes, design.names, design.response_names)
+    return Totals(
+        moments, table.data.batch, dtypes, design.names, design.response_names, sum_log_weights(table)
+    )
 
 
 def add_totals(*parts: Totals | None) -> Totals | None:

@@ -4,7 +4,18 @@ import os
 import subprocess
 import sys
 
-TOPICS = ["fit", "wide", "startup", "windows", "tensors", "commands", "proofs", "check", "generated"]
+TOPICS = [
+    "fit",
+    "wide",
+    "startup",
+    "windows",
+    "inference",
+    "tensors",
+    "commands",
+    "proofs",
+    "check",
+    "generated",
+]
 
 # These pin OpenBLAS to an older kernel, which would slow the peers.
 environment = {

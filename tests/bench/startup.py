@@ -26,9 +26,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 
 def main():
     print("\n### Start-up\n")
-    print(
-        "| Kernels on disk | Import and a small fit | And a large one | Memory growth, 10^7 rows |"
-    )
+    print("| Kernels on disk | Import and a small fit | And a large one | Memory growth, 10^7 rows |")
     print("|---|---|---|---|")
     with tempfile.TemporaryDirectory() as cache:
         for state in ("no", "yes"):

@@ -264,3 +264,31 @@ def test_times_that_no_one_unit_holds_are_refused():
 def test_a_rolling_fit_without_any_full_window_says_so(y, options, cause):
     with pytest.warns(UserWarning, match=f"No window has the 4 usable rows.*{cause}"):
         assert np.isnan(numeric.rolling(range(len(y)), y, 4, **options).params).all()
+
+
+def test_keys_of_several_columns_are_found_by_name():
+    keys = pd.DataFrame({"p": [0, 0, 1, 1], "q": [1, 1, 0, 0]})
+    fit = numeric.grouped([0, 1, 0, 1], [1, 2, 5, 9], keys)
+    assert fit.on(keys[["q", "p"]]).predict([0, 1, 0, 1]).tolist() == [1, 2, 5, 9]
+
+
+def test_moved_rows_are_noticed_in_records_and_in_dask_frames():
+    data = pd.DataFrame({"g": list("aabb"), "x": [0, 1, 0, 1], "y": [1, 2, 5, 9]})
+    fit, moved = numeric.grouped(data[["x"]], data["y"], data["g"]), data[::-1].reset_index(drop=True)
+    for rows in (moved.to_dict("records"), dd.from_pandas(moved, 2)):
+        with pytest.raises(ValueError, match="column 'g' differs"):
+            fit.predict(rows)
+
+
+def test_keys_with_a_zone_match_none_without():
+    naive = pl.Series(np.array([0, 0], "datetime64[us]"))
+    with pytest.raises(ValueError, match="no fit for the group"):
+        numeric.grouped([0, 1], [1, 2], naive.dt.replace_time_zone("UTC")).on(naive)
+
+
+def test_a_chunk_of_gaps_has_no_kind():
+    dates = np.array([0, 1], "datetime64[s]")
+    stream = numeric.Accumulator(missing="drop").update([None], [1]).update(dates, [1, 3]).update([None], [1])
+    assert stream.fit().predict(dates).tolist() == [1, 3]
+    with pytest.raises(TypeError, match="needs y"):
+        stream.fit().residuals(dates, None)

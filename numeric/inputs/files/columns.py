@@ -172,5 +172,6 @@ class Column:
             return "is a number with a flag or a unit. If that leaves its value as it is, pass --ignore-flags"
         if self.kind is Kind.TEXT:
             times = "Dates and times need their format, such as --dates '%d %b %Y' or --dates %H:%M"
-            return f"is not a number, and neither is most of the column. Text goes with --by. {times}"
+            uses = "Text goes with --by or --formula"
+            return f"is not a number, and neither is most of the column. {uses}. {times}"
         return f"is not a number. Correct it. {as_missing}"

@@ -33,10 +33,14 @@ class Request(NamedTuple):
     sheet: str | None = None
     decimal: str | None = None
     dates: str | None = None
+    clusters: Iterable[str] = ()
+    terms: Iterable[str] | None = None  # the columns in a formula. Those of text are read as categories
+    dot: bool = False  # whether the formula also asks for the default predictors
 
     @property
     def wanted(self) -> list[str]:
-        return [name for name in (self.y, *self.x, self.weights, self.by) if name is not None]
+        names = self.y, *self.x, *(self.terms or ()), self.weights, self.by, *self.clusters
+        return [name for name in names if name is not None]
 
 
 class Chunk(NamedTuple):

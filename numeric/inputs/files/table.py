@@ -22,12 +22,24 @@ class Table:
         named = {name: columns[position(name, source.names)] for name in request.wanted}
         self.y = named[request.y]
         self.weights, self.by = (None if n is None else named[n] for n in (request.weights, request.by))
-        self._judge(columns, [*named.values()] if request.x else [c for c in columns if not c.label])
+        self.clusters = {
+            f"\ncluster {way}": named[name] for way, name in enumerate(request.clusters)
+        }  # by batch column
+        self.terms = {name: named[name] for name in request.terms or ()}
+        by_default = request.dot if self.terms else not request.x
+        self._judge(columns, [c for c in columns if c in named.values() or (by_default and not c.label)])
         free = [column for column in columns if column not in named.values()]
-        self._unasked = [] if request.x else self._default_predictors(free)
-        self.x = [named[name] for name in request.x] or self._unasked
+        self._unasked = self._default_predictors(free) if by_default else []
+        categories = {column.name: column for column in self.terms.values() if column.kind is Kind.TEXT}
+        self._labels = categories | self.clusters | ({GROUP: self.by} if self.by else {})
+        in_terms = [
+            c for c in dict.fromkeys(self.terms.values()) if c is not self.y and c.name not in categories
+        ]
+        self.x = [named[name] for name in request.x] + in_terms + self._unasked
         if len({self.y, *self.x}) <= len(self.x):
             raise FileError("a column is given twice as --x, or as both --y and --x")
+        if self.y.name in categories:
+            raise FileError(f"the response {self.y.name!r} holds text, where numbers are needed")
         if self.weights and self.weights.kind is Kind.DATES:
             raise FileError(f"{self.weights.name!r} holds dates, which cannot be weights")
         self._measured = list(dict.fromkeys(filter(None, (*self.x, self.y, self.weights))))
@@ -35,7 +47,8 @@ class Table:
         for column in self._measured:
             source.notes += column.settle(seen, self._chunks({}))
         unused = [c for c in free if c not in self.x and not (c.label and c.kind is Kind.EMPTY)]
-        self.left_out = {c.name: "not in --x" if request.x else c.label or c.kind for c in unused}
+        unnamed = "not in the formula" if self.terms else "not in --x"
+        self.left_out = {c.name: c.label or c.kind if by_default else unnamed for c in unused}
 
     def _judge(self, columns: list[Column], needed: list[Column]) -> None:
         """Judge every column by the first chunk, and read on for needed ones that start late."""
@@ -63,7 +76,8 @@ class Table:
         self.used = self.dropped = self.weightless = 0
         totals = Totals(self.source)
         pending: list[pl.DataFrame] = []
-        expected = {c.index: dtype for c in self._measured if (dtype := c.plain_dtype) and c is not self.by}
+        plain = (column for column in self._measured if column not in self._labels.values())
+        expected = {column.index: dtype for column in plain if (dtype := column.plain_dtype)}
         for chunk in _read_ahead(self._chunks(expected)):
             values = self._usable(chunk, totals)
             if values.height and sum(frame.height * frame.width for frame in pending) >= cells:
@@ -80,9 +94,8 @@ class Table:
         frame = pl.DataFrame({column.name: column.read(chunk) for column in self._measured})
         if self.source.typed_by_people and (count := totals.count(chunk, frame)):
             chunk, frame = chunk.where(chunk.lines < chunk.lines[-count]), frame.head(-count)
-        columns = {column.name: column for column in self._measured}
-        if self.by:
-            frame, columns[GROUP] = frame.with_columns(self.by.labels(chunk).alias(GROUP)), self.by
+        columns = {column.name: column for column in self._measured} | self._labels
+        frame = frame.with_columns(column.labels(chunk).alias(key) for key, column in self._labels.items())
         faults = [fault for key in columns if (fault := columns[key].fault(chunk, frame[key], self._drop))]
         for row, message in sorted(faults, key=lambda fault: fault[0])[:1]:
             if not any(frame[column.name][row] is not None for column in self._measured):

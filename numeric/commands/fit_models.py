@@ -1,0 +1,116 @@
+"""How `numeric fit` fits the rows of a table: at once, group by group, or as a stream."""
+
+import re
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+import numeric
+from numeric.core.model import Model
+from numeric.inputs.data import Data, prepare
+from numeric.inputs.files.source import Request
+from numeric.inputs.files.table import GROUP, Table
+from numeric.results.fit import Fit
+from numeric.results.robust.options import make_robust
+from numeric.streams.second_pass import SecondPass, add_scores
+
+Frames = Iterator[pl.DataFrame]
+
+
+def make_request(arguments: Namespace) -> Request:
+    given = {name: getattr(arguments, name) for name in Request._fields if hasattr(arguments, name)}
+    if arguments.formula is None:
+        return Request(**given)
+    if arguments.x or arguments.degree > 1 or not arguments.intercept:
+        raise ValueError("--formula is the whole model. Leave out --x, --degree and --no-intercept")
+    from numeric.api.formulas.terms import Terms
+
+    if not (names := Terms(arguments.formula, []).columns()):
+        raise ValueError("the formula names no column")
+    has_dot = Terms(arguments.formula, ["\n"]).columns() != names  # a dot takes in any other name
+    return Request(**given)._replace(y=names[0], terms=names, dot=has_dot)
+
+
+def error_options(arguments: Namespace) -> dict[str, Any]:
+    """Checked before the file is read. --clusters and --lags imply their kind of error."""
+    implied = "cluster" if arguments.clusters else "nonrobust" if arguments.lags is None else "HAC"
+    options = {"cov_type": arguments.cov_type or implied, "lags": arguments.lags}
+    if len(arguments.clusters) > 2:
+        raise ValueError("give --clusters once, or twice to cluster in two ways")
+    try:
+        make_robust(Model(), clusters=arguments.clusters or None, **options)
+    except ValueError as error:
+        raise ValueError(
+            re.sub(r"\b(cov_type|(?<!needs )clusters|lags)(?:='(\w+)')?", _as_option, str(error))
+        ) from None
+    return options
+
+
+def _as_option(found: re.Match[str]) -> str:
+    return f"--{found[1].replace('_', '-')} {found[2] or ''}".rstrip()
+
+
+class Fitter:
+    def __init__(self, table: Table, arguments: Namespace, errors: dict[str, Any]) -> None:
+        self.table, self.formula, self.errors = table, arguments.formula, errors
+        self.model = {"intercept": arguments.intercept, "degree": arguments.degree}
+
+    def groups(self, rows: pl.DataFrame) -> Iterator[tuple[Any, pl.DataFrame]]:
+        """Each label with its rows. Without groups, the one label is None."""
+        for (label,), part in rows.group_by(GROUP) if self.table.by else [((None,), rows)]:
+            yield label, part
+
+    def whole(self, rows: pl.DataFrame) -> Fit:
+        x, y, weights, clusters = self._roles(rows)
+        if self.formula is None:
+            return numeric.fit(x, y, weights=weights, clusters=clusters, **self.model, **self.errors)
+        return numeric.ols(self.formula, self._named(rows), weights=weights, clusters=clusters, **self.errors)
+
+    def grouped(self, rows: pl.DataFrame) -> Fit:
+        assert self.table.by
+        (x, y, weights, clusters), labels = self._roles(rows), rows[GROUP].alias(self.table.by.name)
+        return numeric.grouped(x, y, labels, weights=weights, clusters=clusters, **self.model, **self.errors)
+
+    def stream(self, frames: Frames, again: Callable[[], Frames]) -> dict[Any, Fit]:
+        """Robust errors read the file `again`."""
+        totals: dict[Any, Any] = defaultdict(partial(numeric.Accumulator, **self.model))
+        for rows in frames:
+            for key, part in self.groups(rows):
+                totals[key].update(*self._roles(part)[:3])
+        if not (robust := make_robust(Model(), clusters=self.table.clusters or None, **self.errors)):
+            return {key: accumulator.fit() for key, accumulator in totals.items()}
+        estimates = {key: own._totals.estimate(own._model) for key, own in totals.items()}
+        passes = {key: SecondPass(own, totals[key]._totals, robust) for key, own in estimates.items()}
+        scores: dict[Any, Any] = dict.fromkeys(passes)
+        for rows in again():
+            for key, part in self.groups(rows):
+                scores[key] = add_scores(scores[key], passes[key].scores(*self._roles(part)))
+        estimates = {key: own.finish(estimates[key], scores[key]) for key, own in passes.items()}
+        for estimate in estimates.values():
+            estimate.report_losses()
+        return {key: Fit(estimate) for key, estimate in estimates.items()}
+
+    def data(self, fit: Fit, rows: pl.DataFrame) -> Data:
+        """The rows as the columns of their fit."""
+        return prepare(*self._roles(rows)[:2]) if self.formula is None else fit._rows(self._named(rows), None)
+
+    def _roles(
+        self, rows: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.Series, pl.Series | None, list[pl.Series] | None]:
+        table = self.table
+        x, weights = (
+            pl.DataFrame([rows[column.name] for column in table.x]),
+            rows[table.weights.name] if table.weights else None,
+        )
+        return x, rows[table.y.name], weights, [rows[key] for key in table.clusters] or None
+
+    def _named(self, rows: pl.DataFrame) -> dict[str, pl.Series]:
+        """The columns as the formula spells them, which may differ from the file in case and spacing."""
+        typed = {name: rows[column.name] for name, column in self.table.terms.items()}
+        return typed | {
+            own.name: rows[own.name] for own in self.table.x if own not in self.table.terms.values()
+        }

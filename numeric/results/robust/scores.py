@@ -1,0 +1,87 @@
+"""Run the second pass over some rows, and join what it finds in consecutive parts of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from numeric.backends.cpu.score_sums import square_cells
+from numeric.backends.cpu.scores import NORMS, SLACK, sum_scores
+from numeric.backends.cpu.table import Table
+from numeric.generated.steps import merge
+from numeric.results.robust.bases import Basis
+
+NO_CODES = np.empty((0, 0), np.int32)
+
+
+class Plan(NamedTuple):
+    """How to sum the scores of some members."""
+
+    basis: Basis
+    lags: np.ndarray
+    leverage_roots: int
+    parts: int  # of the squares: three for clusters in two ways, else one
+
+
+class Scores(NamedTuple):
+    squares: np.ndarray  # (members, parts, k² + k + 1), as numeric.backends.cpu.score_sums lays them out
+    findings: np.ndarray  # (members, NORMS + k), as numeric.backends.cpu.scores does
+    # The rest serves to join parts of one member.
+    ends: np.ndarray  # (1, 2, lags, 2k): its first and its last scores, padded with zeros
+    cells: np.ndarray  # (ways, clusters, 1 or 2, 2k + 1): the sums that have not been squared yet
+    keys: list[list[Any]] | None = None  # of each way's cells, unless all parts number them alike
+
+    def __add__(self, later: Any) -> "Scores":
+        findings = min(self.findings, later.findings, key=lambda own: own[0, SLACK]).copy()
+        findings[:, NORMS:] = self.findings[:, NORMS:] + later.findings[:, NORMS:]
+        squares = self.squares + later.squares
+        squares[0, -1, :-1] += self._straddling(later)
+        return Scores(squares, findings, self._joined_ends(later), *self._joined_cells(later))
+
+    def _straddling(self, later: "Scores") -> np.ndarray:
+        """What the windows that hold rows of both parts add to the squares of either."""
+        before, after = self.ends[0, 1, ::-1].cumsum(axis=0), later.ends[0, 0].cumsum(axis=0)[::-1]
+        k = before.shape[1] // 2
+        products = before[:, :k].T @ after[:, :k]
+        return np.append(np.tril(products + products.T), 2 * (before * after)[:, k:].sum(axis=0))
+
+    def _joined_ends(self, later: "Scores") -> np.ndarray:
+        (first, before), (after, last), lags = self.ends[0], later.ends[0], self.ends.shape[2]
+        own, theirs = (min(int(part.squares[0, -1, -1]), lags) for part in (self, later))
+        head = np.concatenate((first[:own], after[: lags - own]))
+        tail = np.concatenate((before[theirs:], last[lags - theirs :]))
+        return np.stack((head, tail))[None]
+
+    def _joined_cells(self, later: "Scores") -> tuple[np.ndarray, list[list[Any]] | None]:
+        if self.keys is None or later.keys is None:
+            return _added(self.cells, later.cells), None
+        keys = [list(dict.fromkeys(own + theirs)) for own, theirs in zip(self.keys, later.keys, strict=True)]
+        cells = np.zeros((len(keys), max(map(len, keys)), *self.cells.shape[2:]))
+        cells[:, : self.cells.shape[1]] = self.cells
+        for own, every, theirs, more in zip(cells, keys, later.keys, later.cells, strict=True):
+            numbers = {key: number for number, key in enumerate(every)}
+            places = [numbers[key] for key in theirs]
+            own[places] = _added(own[places], more[: len(places)])
+        return cells, keys
+
+    def closed(self) -> "Scores":
+        """Square the sums of the clusters, once all rows are in them."""
+        square_cells(self.cells.shape[-1] // 2, self.cells, self.squares)
+        return self
+
+
+def _added(cells: np.ndarray, more: np.ndarray) -> np.ndarray:
+    if cells.shape[-2] == 1:
+        return cells + more
+    return np.stack(merge(*((own[..., 0, :], own[..., 1, :]) for own in (cells, more))), axis=-2)
+
+
+def score_rows(
+    table: Table, members: np.ndarray, plan: Plan, codes: np.ndarray, clusters: int, closing: bool
+) -> Scores:
+    """`codes` numbers each way's clusters below `clusters`. Unless `closing`, there is one member."""
+    k, count, basis = table.k, len(members), plan.basis
+    squares, findings = np.zeros((count, plan.parts, k * k + k + 1)), np.zeros((count, NORMS + k))
+    out = squares, findings, np.zeros((1, 2, plan.lags.max(), 2 * k))
+    cells = np.zeros((len(codes), clusters, 1 + basis.in_pairs, 2 * k + 1))
+    sum_scores(table.layout, members, basis[:4], plan.lags, plan.leverage_roots, codes, cells, closing, out)
+    return Scores(*out, cells)
