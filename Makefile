@@ -32,7 +32,10 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 fuzz: $(READY)
-	$(BIN)/pytest --numprocesses auto --hypothesis-profile=long tests/numeric/test_rounding.py
+	$(BIN)/pytest --numprocesses auto --hypothesis-profile=long tests/numeric/test_rounding.py \
+		tests/derive/rounding tests/derive/standalone/test_bounded.py
+	$(BIN)/python -m tests.derive.reader.generated 20000
+	$(BIN)/python -m tests.derive.reader.test_models
 
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(TOPICS)
