@@ -88,9 +88,13 @@ class Solution:
             target=target, model=model.text, unknowns=model.unknowns, constants=model.constants, **options
         )
 
+    @cached_property
+    def _sections(self) -> list[describe.Section]:
+        return report.sections(self._found)
+
     def latex(self) -> str:
         """The derivation, for a document that loads amsmath."""
-        return describe.as_latex(report.sections(self._found))
+        return describe.as_latex(self._sections)
 
     def as_json(self) -> dict[str, Any]:
         """What `derive solve --json` prints."""
@@ -116,10 +120,10 @@ class Solution:
         }
 
     def __repr__(self) -> str:
-        return describe.as_text(report.sections(self._found))
+        return describe.as_text(self._sections)
 
     def _repr_markdown_(self) -> str:
-        return describe.as_markdown(report.sections(self._found))
+        return describe.as_markdown(self._sections)
 
     def _repr_latex_(self) -> str:
         lines = (f"{latex(name)} &= {latex(value)}" for name, value, _ in self._found.steps)

@@ -5,7 +5,6 @@ side of every name, noting which sizes an operation needs to be equal, and then 
 """
 
 import ast
-import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from itertools import count
 from derive import algebra
 from derive.algebra import UNIT, Dim, Expr, applied, every_part, matrix, named, number, operands
 from derive.language import functions
-from derive.language.syntax import quoted
+from derive.language.syntax import Literal, quoted
 
 MAX_DEGREE = 400  # of powers of powers, which would otherwise make numbers that fill the memory
 MAX_PARTS = 10_000  # once tan, max and the like are spelled out
@@ -145,9 +144,9 @@ class Reader:
         match node:
             case ast.Constant(value=int(whole)) if abs(whole) < 10**308:
                 return number(whole)
-            case ast.Constant(value=float(decimal)) if math.isfinite(decimal):
-                return named(repr(decimal), number(Fraction(repr(decimal))), _typeset(decimal))
-            case ast.Constant(value=int() | float()):
+            case ast.Constant(value=Literal(digits=digits)):
+                return named(digits, number(Fraction(digits)), _typeset(digits))
+            case ast.Constant(value=int()):
                 raise ValueError("a number in the text is too large for a float")
             case ast.Name(id=name):
                 return self._name(name)
@@ -279,6 +278,6 @@ def _kind(e: Expr) -> str:
     return ("a number", "a row", "a column", "a matrix")[2 * (e.rows != UNIT) + (e.cols != UNIT)]
 
 
-def _typeset(decimal: float) -> str:
-    digits, _, exponent = repr(decimal).partition("e")
+def _typeset(decimal: str) -> str:
+    digits, _, exponent = decimal.lower().partition("e")
     return rf"{{{digits} \cdot 10^{{{int(exponent)}}}}}" if exponent else digits

@@ -3,9 +3,11 @@
 import ast
 import keyword
 import re
+import sys
 import unicodedata
 import warnings
 from collections.abc import Iterable
+from decimal import Decimal
 
 MAX_CHARACTERS = 4000
 MAX_DEPTH = 100
@@ -23,13 +25,23 @@ ADVICE = {
 }
 
 
+class Literal(float):
+    """A decimal that remembers its `digits`, of which a float would keep only 17."""
+
+    digits: str
+
+
+def _respelled(text: str) -> str:
+    return re.sub(r"\blambda\b", "λ", text.translate(str.maketrans(SIGNS)))
+
+
 def parse(text: str) -> ast.expr:
     """`=` is read as `==`, and `^` as a power."""
     if not isinstance(text, str):
         raise TypeError(f"a formula is text, such as 'y = a + b*x', not {type(text).__name__}")
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"the text is longer than {MAX_CHARACTERS:,} characters")
-    source = SINGLE_EQUALS.sub("==", " ".join(text.translate(str.maketrans(SIGNS)).split()))
+    source = SINGLE_EQUALS.sub("==", " ".join(_respelled(text).split()))
     if reserved := [word for word in re.findall(r"\w+", source) if keyword.iskeyword(word)]:
         raise ValueError(f"{reserved[0]} is a word of Python, so it cannot be used in a formula; rename it")
     try:
@@ -50,7 +62,18 @@ def parse(text: str) -> ast.expr:
         raise ValueError(f"cannot read {text[:80]!r}: {cause}") from None
     if len(names_in(tree)) > MAX_NAMES:
         raise ValueError(f"the text has more than {MAX_NAMES} different names")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, float):
+            node.value = _literal(source.encode()[node.col_offset : node.end_col_offset].decode())
     return tree
+
+
+def _literal(typed: str) -> Literal:
+    value, is_zero = Literal(typed), not typed.lower().partition("e")[0].strip("0._")
+    if not (is_zero or sys.float_info.min <= value <= sys.float_info.max):
+        raise ValueError(f"the number {typed[:40]} is too large or too small for a float")
+    value.digits = repr(value) if is_zero or Decimal(typed) == Decimal(repr(value)) else str(Decimal(typed))
+    return value
 
 
 def names_in(*trees: ast.AST) -> list[str]:
@@ -67,7 +90,7 @@ def names_in(*trees: ast.AST) -> list[str]:
 def name_list(names: str | Iterable[object], option: str) -> tuple[str, ...]:
     """The names in "a,b" or in ["a", "b"], spelled as the parser spells them."""
     joined = names if isinstance(names, str) else ",".join(map(str, names))
-    found = unicodedata.normalize("NFKC", joined.replace("π", "pi")).replace(",", " ").split()
+    found = unicodedata.normalize("NFKC", _respelled(joined)).replace(",", " ").split()
     for name in found:
         if not name.isidentifier():
             raise ValueError(f"{option} takes names with commas between them, and {name[:40]!r} is no name")

@@ -38,21 +38,21 @@ def read_model(
     sought, fixed, wide, square = declared.values()
     sides = _sides(tree)
     vectors = [name for name in _used_as_vectors(tree, (*wide, *square)) if name in sought]
+    all_declared = (*sought, *fixed, *wide, *square)
+    n_counts_rows = len(sides) == 1 and "n" not in (*_inside_sums(tree), *all_declared)
+    if "pi" not in all_declared and "pi" in _added(tree):
+        raise ValueError("pi is the number π, but it stands where a column would; if it is data, rename it")
     vocabulary = Vocabulary(
         scalars=[name for name in (*sought, *fixed) if name not in vectors],
         matrices=wide,
         square=square,
         vectors=vectors,
-        columns=["n"] if len(sides) == 2 or "n" in _inside_sums(tree) else [],
+        columns=[] if n_counts_rows else ["n"],
     )
-    taken = [
-        name
-        for name in syntax.names_in(tree)
-        if name != "n" or vocabulary.columns or "n" in (*sought, *fixed, *wide, *square)
-    ]
+    taken = [name for name in syntax.names_in(tree) if name != "n" or not n_counts_rows]
     (values,) = read([sides], vocabulary, taken)
     symbols = {symbol.data[0]: symbol for symbol in variables(*values)}
-    if lost := [name for name in (*sought, *fixed, *wide, *square) if name not in symbols]:
+    if lost := [name for name in all_declared if name not in symbols]:
         raise ValueError(f"{lost[0]} occurs only as a size, so the model does not depend on it")
     _check_sizes(values, [e for name, e in symbols.items() if name not in sought])
     return Model(
@@ -103,6 +103,17 @@ def _sides(tree: ast.expr) -> list[ast.expr]:
 def _inside_sums(tree: ast.expr) -> list[str]:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return syntax.names_in(*(call for call in calls if getattr(call.func, "id", "") in functions.OVER_ROWS))
+
+
+def _added(tree: ast.AST) -> Iterator[str]:
+    """The names that are a whole side or a whole term, other than in an angle."""
+    match tree:
+        case ast.Call(func=ast.Name(id="sin" | "cos" | "tan")):
+            return
+        case ast.Compare() | ast.BinOp(op=ast.Add() | ast.Sub()):
+            yield from (part.id for part in ast.iter_child_nodes(tree) if isinstance(part, ast.Name))
+    for part in ast.iter_child_nodes(tree):
+        yield from _added(part)
 
 
 def _used_as_vectors(tree: ast.expr, matrices: tuple[str, ...]) -> Iterator[str]:

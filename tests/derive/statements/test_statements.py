@@ -50,6 +50,11 @@ def test_what_a_statement_needs_to_have_a_value_is_reported(claim, needed):
     assert (answer.verdict, answer.extra_conditions) == ("proved", needed)
 
 
+def test_a_decimal_keeps_every_digit():
+    assert decide("0.10000000000000000001 = 0.1").verdict == "refuted"
+    assert decide("9007199254740993.0 = 9007199254740993") and decide("0e99999999999 = 0")
+
+
 def test_a_definite_matrix_is_symmetric_and_positive_and_another_need_not_be():
     for claim in ("y.T @ W @ x = x.T @ W @ y", "y.T @ W @ y >= 0"):
         assert decide(claim, definite="W")
