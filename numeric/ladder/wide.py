@@ -53,8 +53,9 @@ class WideRows(Rows):
             return super().second_pass()
         k, data, own = self.k, self.table.data, self.records()
         chosen = np.flatnonzero((own.status[0] != DECIDED) & np.isfinite(own.curve[0]).all(axis=1))
+        responses = [data.y[0].view(np.s_[..., index : index + 1]) for index in chosen]
         # The products of x with itself are known, so only those of the residuals are summed.
-        table = Table(data._replace(y=[data.y[0].view(np.s_[..., chosen])]), self.model, first_product=k)
+        table = Table(data._replace(y=responses), self.model, first_product=k)
         curves = own.curve[:, chosen].copy()
         moments = member_moments(table, table.members(), curves)
         if np.array_equal(MomentRows.of(moments, k, np.s_[:k]).shift, factor.columns.shift):

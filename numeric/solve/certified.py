@@ -70,7 +70,8 @@ class CertifiedFactor:
         self.norms = np.sqrt(columns.square[0] + self.ridges)
         self.kept = (self.norms > 0) & (model.intercept | (np.arange(k) > 0))
         self.scales, self.floor = np.where(self.kept, 1 / self.norms, 0.0), 0.0
-        if not is_in_range(self.norms, columns.peak).all() or not moments[0, 0]:
+        # A count of NaN is the only trace of a bad value in a row that was weighted or dropped.
+        if not (moments[0, 0] > 0 and is_in_range(self.norms, columns.peak).all()):
             return
         gram = columns.products[0] * self.scales[:, None]
         gram *= self.scales
@@ -100,12 +101,13 @@ class CertifiedFactor:
     ) -> Fits:
         """Refine as far as the moments allow. With `prior`, the responses are residuals from that curve."""
         k, ridges = len(self.norms), (self.ridges, 0.0)
-        targets, square = responses.products, responses.square
+        targets, square, peak = responses.products, responses.square, responses.peak
         if prior is not None and self.model.ridge:  # the penalty's own rows have residuals too
-            targets, square = (
-                eliminate(targets, prior, ridges),
-                merge(square, _dot(prior, product(prior, ridges))),
-            )
+            targets = eliminate(targets, prior, ridges)
+            square = merge(square, _dot(prior, product(prior, ridges)))
+            peak = peak + prior[0][:, 1:].any(
+                axis=1
+            )  # so that a square that underflows is not taken for zero
         size, zeros = np.sqrt(square[0]), np.zeros_like(targets[0])
         relative = self.epsilon + np.where(
             responses.noise > 0, 2 * responses.noise * self.norms[0] / size, 0.0
@@ -125,7 +127,7 @@ class CertifiedFactor:
             ):
                 break
         distance = 1.01 * (left + hidden) / self.floor
-        sound = is_in_range(size, responses.peak) & (relative <= ACCURACY)
+        sound = is_in_range(size, peak) & (relative <= ACCURACY)
         errors = np.where(sound, distance, np.inf)[:, None] * np.where(
             self.columns.peak > 0, self.scales, 0.0
         )

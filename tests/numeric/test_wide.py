@@ -72,6 +72,54 @@ def test_the_sources_of_far_wider_fits(kind, options, monkeypatch):
         np.testing.assert_allclose(single.cov, exact.cov, 1e-8)
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "missing", "complaint"),
+    [
+        ("x", np.nan, "raise", "x is missing"),
+        ("y", np.nan, "raise", "y is missing"),
+        ("weights", np.nan, "raise", "weights is missing"),
+        ("x", np.inf, "drop", "x is infinite"),
+        ("y", np.inf, "drop", "y is infinite"),
+        ("weights", -1.0, "drop", "weights is negative"),
+    ],
+)
+@pytest.mark.parametrize("rows", [3, 60])
+def test_a_far_wider_fit_refuses_a_bad_value(name, value, missing, complaint, rows, monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    x, y = make_dataset(rows, 26)
+    given = {"x": x, "y": y, "weights": np.ones(rows)}
+    given[name].reshape(rows, -1)[2, -1] = value
+    with pytest.raises(ValueError, match=f"{complaint} .* at row 2"):
+        numeric.fit(**given, missing=missing)
+
+
+def test_a_penalty_that_underflows_is_not_taken_for_zero(monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    x = np.random.default_rng(0).integers(-9, 9, (20, 5)) * 2.0**-100
+    y = x[:, 2] * 2.0**-90
+    assert assert_exact(numeric.fit(x, y, ridge=1e-300), x, y, ridge=1e-300).params.all()
+
+
+def test_a_waiting_fit_keeps_one_gram_matrix_however_many_threads_summed_it(monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    monkeypatch.setattr("numeric.backends.cpu.passes.thread_count", lambda *_: 3)
+    moments = numeric.fit(*wide("plain"))._estimate.stored.deferred.args[0]
+    assert len(moments) == 1 and moments.base is None
+
+
+def test_long_numbers_form_no_products_between_responses(monkeypatch):
+    counts, cut = [], long_solver.from_integers
+    monkeypatch.setattr(
+        long_solver, "from_integers", lambda *given: counts.append(given[0].size) or cut(*given)
+    )
+    x, _ = wide("tiny")
+    y = np.random.default_rng(0).standard_normal((52, 60))
+    fit = numeric.fit(x, y)
+    assert sum(counts) <= 27 * (27 + 52) + 52
+    for index in (0, 51):  # in different panels
+        assert_exact(fit, x, y[index], index)
+
+
 def test_a_well_conditioned_wide_fit_waits_with_its_standard_errors():
     x, y = (torch.tensor(own, requires_grad=True) for own in make_dataset(500, 200))
     fit = numeric.fit(x.detach().numpy(), y.detach().numpy())

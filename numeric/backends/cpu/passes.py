@@ -88,7 +88,7 @@ def member_moments(table: Table, member: np.ndarray, curves: np.ndarray | None =
     for first in with_progress(range(0, parts, workers), "Summing products"):
         threads.run(sum_part, range(first, first + workers), workers)
         merge_parts(moments[: workers + (first > 0)], k, k + table.responses)
-    return moments[:1]
+    return moments[:1].copy()  # a view would keep every thread's part alive, in a wide Fit too
 
 
 def _curves(table: Table, results: np.ndarray) -> np.ndarray:

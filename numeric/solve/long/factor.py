@@ -26,9 +26,8 @@ PANEL = 48  # columns that one large matrix product brings up to date
 SLACK = 2.0**-38  # covers the rounding of the floats in which the aliasing rule is weighed
 SECOND_ORDER = 2.0**-42  # how far the factor may be from the exact one; the statistics inherit it
 
-# For a range of slots and a number of limbs: those slots' products with themselves and all later ones, as
-# int64 limbs of shape (limbs, slots in the range, later slots). Any value will do for two responses.
-Panels = Callable[[range, int], np.ndarray]
+# For two arrays of slots, which broadcast, and a number of limbs: their products, as int64 limbs.
+Products = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 class TooShort(Exception):
@@ -38,7 +37,7 @@ class TooShort(Exception):
 class Remainder(NamedTuple):
     """A slot less its projection on the kept ones, with the bounds on its errors."""
 
-    limbs: np.ndarray  # (limbs, slots): minus its coefficients over `headroom`, its pivot, its later products
+    limbs: np.ndarray  # along axis 1: minus its coefficients over `headroom`, its pivot, any later products
     coefficients: np.ndarray
     errors: np.ndarray
     pivot: float
@@ -53,9 +52,9 @@ class LongFactor:
     matrix. So one product gives a new slot's coefficients, its pivot and its column of L.
     """
 
-    def __init__(self, panels: Panels, k: int, slots: int, limbs: int) -> None:
+    def __init__(self, products: Products, k: int, slots: int, limbs: int) -> None:
         assert k <= MOST_TERMS
-        self.panels, self.k, self.slots, self.limbs = panels, k, slots, limbs
+        self.products, self.k, self.slots, self.limbs = products, k, slots, limbs
         self.headroom = 2.0 ** (BITS * ((limbs + 2) // 4))
         self.epsilon = (k + 4) * limbs * 2.0 ** (-BITS * limbs)  # bounds each entry of L Lᵀ - G
         self.rows = np.zeros((limbs, k, slots))
@@ -66,7 +65,7 @@ class LongFactor:
 
     def factorise(self, slots: range, squares: np.ndarray, tolerances: np.ndarray, most: int) -> None:
         """Keep each slot that is not aliased, up to a rank of `most`. `squares` is the scaled diagonal."""
-        for slot, own in self.remainders(slots):
+        for slot, own in self._remainders(slots):
             sizes, errors = np.abs(own.coefficients), own.errors
             sizes[slot], errors[slot] = 1.0, 0.0
             least = allowance(tolerances, np.maximum(sizes - errors, 0.0), squares).sum() * (1 - SLACK)
@@ -81,12 +80,28 @@ class LongFactor:
                 self.rows[:, :, slot + 1 : self.k] = 0.0
                 return
 
-    def remainders(self, slots: range) -> Iterator[tuple[int, Remainder]]:
+    def responses(self) -> Iterator[tuple[int, Remainder]]:
+        """Eliminate the kept slots from each response. Its pivot is in place k, and nothing follows."""
+        k, rows = self.k, self.rows[:, : len(self.kept)]
+        for first in with_progress(range(k, self.slots, PANEL), "Solving in long numbers"):
+            panel, own = np.arange(first, min(first + PANEL, self.slots)), rows[:, :, first : first + PANEL]
+            coefficients = np.zeros((self.limbs + 1, len(panel), k), np.int64)
+            subtract_products(coefficients, own, rows[:, :, :k])
+            explained = np.zeros((self.limbs + 1, len(panel), len(panel)), np.int64)
+            subtract_products(explained, own, own)
+            pivots = explained.diagonal(0, 1, 2).copy()
+            pivots[:-1] += self.products(panel, panel, self.limbs)
+            for place, slot in enumerate(panel.tolist()):
+                limbs = np.column_stack((coefficients[:, place], pivots[:, place]))
+                yield slot, self._remainder(k, carried(limbs))
+
+    def _remainders(self, slots: range) -> Iterator[tuple[int, Remainder]]:
         """Eliminate from each slot the ones that have been kept by the time that it is asked for."""
         for first in with_progress(slots[::PANEL], "Solving in long numbers"):
             panel, done = range(first, min(first + PANEL, slots.stop)), len(self.kept)
             sums = np.zeros((self.limbs + 1, len(panel), self.slots), np.int64)
-            sums[:-1, :, first:] = self.panels(panel, self.limbs)
+            later = np.arange(first, self.slots)
+            sums[:-1, :, first:] = self.products(later[: len(panel), None], later, self.limbs)
             subtract_products(sums, self.rows[:, :done, first : panel.stop], self.rows[:, :done])
             for place, slot in enumerate(panel):
                 own, recent = sums[:, place : place + 1], self.rows[:, done : len(self.kept)]
@@ -99,7 +114,7 @@ class LongFactor:
         floats, coefficients = to_floats(limbs), np.zeros(self.k)
         if np.abs(limbs[0]).max() > LARGEST_LIMB:
             raise TooShort
-        coefficients[:slot] = -self.headroom * floats[: min(slot, self.k)]
+        coefficients[:slot] = -self.headroom * floats[:slot]
         reach = 1.0 + np.abs(coefficients).sum()
         spread = self.epsilon * np.sqrt(self.variances) * math.sqrt(self.amplification)
         errors = np.where(self.variances > 0, 2 * reach * (self.headroom * self.epsilon + spread), 0.0)

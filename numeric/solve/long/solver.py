@@ -48,21 +48,18 @@ class _Scaled:
         scaled = np.array(
             [rounded(self.squares[slot] / _TWO ** (2 * self.exponents[slot])) for slot in range(k)]
         )
-        self.factor = LongFactor(self._panel, k, len(slots), limbs)
+        self.factor = LongFactor(self._products, k, len(slots), limbs)
         self.factor.factorise(
             candidates(moments, model), scaled, tolerances, k if model.ridge else moments.count
         )
         if self.factor.presumed:
             self._confirm(self.factor.presumed)
 
-    def _panel(self, slots: range, limbs: int) -> np.ndarray:
-        rows, columns = np.array(slots)[:, None], np.arange(slots.start, self.moments.slots)
+    def _products(self, rows: np.ndarray, columns: np.ndarray, limbs: int) -> np.ndarray:
         exponents, denominator = np.array(self.exponents), self.penalised.denominator
         twos = (denominator & -denominator).bit_length() - 1
         shifts = BITS * limbs - twos - exponents[rows] - exponents[columns]
-        units = self.penalised.integers(rows, columns)
-        units[(np.minimum(rows, columns) >= self.moments.k) & (rows != columns)] = 0
-        units = units << np.maximum(shifts, 0).astype(object)
+        units = self.penalised.integers(rows, columns) << np.maximum(shifts, 0).astype(object)
         if (shifts < 0).any():
             units = units >> np.maximum(-shifts, 0).astype(object)
         return from_integers(units // (denominator >> twos) if denominator >> twos > 1 else units, limbs)
@@ -76,9 +73,7 @@ class _Scaled:
 
     def solve(self) -> tuple[np.ndarray, ExactCurves]:
         moments, factor, k = self.moments, self.factor, self.moments.k
-        found = {
-            slot: self._rounded_fit(slot, own) for slot, own in factor.remainders(range(k, moments.slots))
-        }
+        found = {slot: self._rounded_fit(slot, own) for slot, own in factor.responses()}
         if tied := [slot for slot, fit in found.items() if fit is None]:
             found.update(zip(tied, project(self.penalised, factor.kept, tied), strict=True))
         summary = Factor(factor.kept, mean_shifts(moments, self.model), [], [])
@@ -115,7 +110,7 @@ class _Scaled:
                 tied = True
         scale = _TWO ** (2 * self.exponents[slot])
         saturated = len(factor.kept) == moments.count and not model.ridge
-        fit = ExactProjection(params, fmpq(0) if saturated else units[slot] * unit * scale)
+        fit = ExactProjection(params, fmpq(0) if saturated else units[moments.k] * unit * scale)
         if model.statistics and not saturated and not tied:
             rss, total = residual_squares(fit, model), moments.total_squares(slot, model.intercept)
             rss_error = rational(own.pivot_error) * scale + rational(model.ridge) * penalty_error
