@@ -95,7 +95,7 @@ class Program:
     entries: dict[str, str] = field(default_factory=dict)
     fixed_parts: list[str] = field(default_factory=list)  # the target's own fixed texts that a file has
     shares_records: bool = False  # assigning an array or a record makes no copy, as in JavaScript
-    has_negative_ints: bool = True
+    has_strict_ints: bool = False  # as in Rust, an index is never negative, and never taken for a real
 
     def used_by(self, *functions: str) -> set[str]:
         """The names of these functions, and of all the functions and constants that they lead to."""

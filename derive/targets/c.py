@@ -230,6 +230,9 @@ def _zeroing(place: Node, kind: Any, counters: str = "jk") -> Iterator[Node]:
 
 class CParser(Parser):
     language = "C99"
+    keywords = """auto break case char const continue default do double else enum extern float for goto if
+    inline int long register restrict return short signed sizeof static struct switch typedef union unsigned
+    void volatile while"""
 
     def __init__(self, source: str) -> None:
         super().__init__(source)

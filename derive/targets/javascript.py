@@ -176,12 +176,20 @@ class JavaScriptSpeller(Speller):
 
 class JavaScriptParser(Parser):
     language = "JavaScript"
+    keywords = """await break case catch class const continue default delete do else enum export extends false
+    finally for function if import in instanceof let new return static super switch throw true try typeof var
+    void while with yield"""
     reserved = ("Math", "Array", "TypeError", "RangeError", "check", "undefined", "null")
     signs = {"===": "==", "!==": "!="}  # noqa: RUF012
 
     def __init__(self, source: str) -> None:
         super().__init__(source)
         self.program.shares_records = True
+
+    def declare(self, name: str, meaning: Any = None) -> str:
+        if name == "this" and not (isinstance(meaning, Parameter) and meaning.type):
+            raise self.refusal("this is a keyword")
+        return super().declare(name, meaning)
 
     def definition(self) -> None:
         if self.accept_fixed(FIXED):

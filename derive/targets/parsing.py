@@ -55,6 +55,7 @@ def tokens_of(source: str) -> list[Token]:
 class Parser:
     language: str
     reserved: tuple[str, ...] = ()  # names of the language's own that the text relies on
+    keywords: str  # separated by spaces
     signs: dict[str, str] = {}  # noqa: RUF012 (never changed)
 
     def __init__(self, source: str) -> None:
@@ -121,6 +122,8 @@ class Parser:
     # Names
 
     def declare(self, name: str, meaning: Any = None) -> str:
+        if name in self.keywords.split():
+            raise self.refusal(f"{name} is a keyword")
         if name in self.names:
             raise self.refusal(f"{name} is defined twice")
         self.names[name] = meaning

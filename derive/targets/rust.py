@@ -188,6 +188,8 @@ class RustSpeller(Speller):
 
 class RustParser(Parser):
     language = "Rust"
+    keywords = """as async await break const continue crate dyn else enum extern false fn for if impl in let
+    loop match mod move mut pub ref return static struct super trait true type unsafe use where while"""
     reserved = (
         "abs",
         "Ok",
@@ -206,7 +208,7 @@ class RustParser(Parser):
     def __init__(self, source: str) -> None:
         super().__init__(source)
         self.program.dtype = "float32" if "f32" in self.texts else "float64"
-        self.program.has_negative_ints = False
+        self.program.has_strict_ints = True
         self.owner: Struct | None = None
         self.last_brace = 0
 

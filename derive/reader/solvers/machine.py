@@ -69,7 +69,7 @@ class Machine:
         stand_ins: Mapping[str, Callable[..., Any]] | None = None,
         is_fused: bool | None = None,
     ) -> None:
-        self.program, self.real, self.stand_ins, self.is_fused = (
+        self.program, self._real, self.stand_ins, self.is_fused = (
             program,
             real,
             dict(stand_ins or {}),
@@ -81,6 +81,11 @@ class Machine:
         for name, kind, value, _ in program.constants.values():
             self.constants[name] = self._variable(kind, self.value(value, self.constants))
             self.constants[name].is_const = True
+
+    def real(self, value: Fraction | int) -> Any:
+        if isinstance(value, int) and self.program.has_strict_ints:
+            raise Unsupported("a whole number is not read as a real one; write it with a point")
+        return self._real(value)
 
     def type_of(self, kind: Any, scope: Scope | None = None) -> Type:
         resolved: Type
@@ -276,7 +281,7 @@ class Machine:
                 return int(not self._holds(test, scope))
             case "+" | "-" | "*" | "/", (left, right):
                 value = arithmetic(node.op, self.value(left, scope), self.value(right, scope), self.real)
-                if isinstance(value, int) and value < 0 and not self.program.has_negative_ints:
+                if isinstance(value, int) and value < 0 and self.program.has_strict_ints:
                     raise Broken("an index goes below zero")
                 return value
             case sign, (left, right) if sign in TESTS:
@@ -292,7 +297,7 @@ class Machine:
             ):
                 return Term(node.op, *(convert(self.value(o, scope), "real", self.real) for o in operands))
             case "cast", (operand, kind):
-                return convert(self.value(operand, scope), self.type_of(kind), self.real)
+                return convert(self.value(operand, scope), self.type_of(kind), self._real)
             case "zero", (kind,):
                 return self.zeros(self.type_of(kind, scope))
             case "fill", (length, element):

@@ -204,6 +204,8 @@ class TextbookSolver:
         before, passed = model.contents(), frozenset(tests.guards)
         params = [(value, passed) for value in self._parameters(model)]
         prediction = self._call("predict", model, self._x(self.moments.scalars("point")[:-1]))
+        if not isinstance(prediction, Expr):
+            raise Broken("predict does not return a real number")
         if model.contents() != before:
             raise Broken("predict changes the model")
         roles = dict(zip(kept, self.roles, strict=True))

@@ -39,7 +39,7 @@ CASES = {
 }
 BUILDS = {"c": "gcc -w", "rust": "rustc --cap-lints=allow", "js": "node"}
 TOKEN = re.compile(
-    r'(?P<skip>""".*?"""|/\*.*?\*/|(?:#|//|-- )[^\n]*|Error\(".*?")|(?P<number>\b\d[\d.]*(?:e-\d+)?)|'
+    r'(?P<skip>""".*?"""|/\*.*?\*/|(?:#|//|-- )[^\n]*|Error\(".*?")|(?P<number>\b\d+(?:\.\d+)?(?:e-\d+)?)|'
     r"(?P<name>\w+)|->|\+\+|--|\*\*|&&|[-+<>=!]=?|[*/@,]",
     re.DOTALL,
 )

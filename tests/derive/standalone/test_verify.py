@@ -224,6 +224,21 @@ def test_weights_ranges_and_second_passes_that_must_not_verify(options, old, new
     assert not verdict and reason in str(verdict)
 
 
+@pytest.mark.parametrize(
+    "target, old, new, reason",
+    [
+        ("js", "return this.origin[PREDICTORS] + total;", "", "does not return"),
+        ("js", "return null;", "return 1;", "neither a model nor a refusal"),
+        ("js", "const delta = Array.from({ length: TERMS + 1 }, () => 0.0);", "const delta = row;", "shared"),
+        ("rust", "!= 0.0", "!= 0", "with a point"),
+        ("rust", "multiplier", "match", "keyword"),
+    ],
+)
+def test_forms_in_other_languages_that_must_not_verify(target, old, new, reason):
+    verdict = edited(target, {"form": "welford"}, old, new)
+    assert not verdict and reason in str(verdict)
+
+
 @pytest.mark.parametrize("case", ["c-plane", "js-curve", "sql-line", "sql-curve", "torch-line"])
 def test_no_mutant_that_changes_the_result_verifies(case):
     assert mutants.tally(case, sample=20)["refuted"]
