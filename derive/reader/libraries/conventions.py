@@ -21,7 +21,7 @@ GIVE_ARRAYS = re.compile(
     r"\w+_like|as\w+array\w*|asarray\w*|array|where|sort|polyval|nan_to_num|dot|ravel|atleast_1d"
 )
 HAND_OVER = re.compile(
-    r"(nan|a|cum)?(sum|mean|var|std|max|min|all|any)|ptp|reduce|outer|vecdot|squeeze|astype"
+    r"(nan|a|cum)?(sum|mean|var|std|max|min|all|any)|ptp|reduce|outer|vecdot|matmul|squeeze|astype"
 )
 
 
@@ -110,10 +110,10 @@ def as_numpy_gives(result: Any, call: Call) -> Any:
     ):
         return replace(result, is_boxed=True)  # a view without axes is still an array
     tables = call.of("pandas")
-    if not tables or GIVE_ARRAYS.fullmatch(call.name) or ("linalg" in call.dotted and call.name != "matmul"):
+    if not tables or GIVE_ARRAYS.fullmatch(call.name) or "linalg" in call.dotted:
         return result
     is_alike = {table.axes for table in tables} == {result.axes}
-    if is_alike and result.ndim == 1 and installed.is_ufunc(call.dotted) and call.name != "matmul":
+    if is_alike and result.ndim == 1 and installed.is_ufunc(call.dotted):
         return replace(result, library="pandas")
     if is_alike or (result.ndim and (installed.is_ufunc(call.dotted) or hasattr(np.ndarray, call.name))):
         raise Unsupported("it is not known what this gives for pandas; convert it with .to_numpy()")

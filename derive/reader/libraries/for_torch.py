@@ -291,7 +291,7 @@ FUNCTIONS["torch.cuda.is_available"] = lambda: current().guess("goes the other w
 CONSTANTS.update({"torch.nan": number(NAN), "torch.inf": number(NOT_FINITE)})
 PROPERTIES["torch"].update(
     T=shapes.transpose,
-    mT=shapes.swap,
+    mT=lambda a: shapes.swap(a) if a.ndim else a,
     data=lambda a: a,
     shape=common.shape_of,
     ndim=lambda a: a.ndim,
