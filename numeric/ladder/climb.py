@@ -40,6 +40,11 @@ class Source:
         """Whether residuals can be exact. Powers and fractions of a second are no floats."""
         return self.model.is_plain and not self.design.has_fine_times
 
+    @property
+    def can_use_integers(self) -> bool:
+        """Whether the compiled exact solve serves this model."""
+        return self.model.is_plain and self.k <= VERY_WIDE
+
     def first_pass(self) -> bool:
         """Solve from moments in pairs. Return True if that is known to have decided everything."""
         self.results = np.zeros(self.size)
@@ -91,7 +96,7 @@ def climb(source: Climber) -> Climber:
         source.second_pass()
         if source.k > WIDE:
             source.confirm_suspects()
-    if source.model.is_plain and source.k <= WIDE:
+    if source.can_use_integers:
         source.solve_in_integers()
     source.hand_over()
     for member in source.undecided().tolist():

@@ -10,7 +10,7 @@ from numeric.backends.cpu.table import Table
 from numeric.backends.cpu.windows.outputs import Outputs
 from numeric.backends.cpu.windows.tiling import Tiling, is_plain_line, window_members
 from numeric.core.layout import START, STOP
-from numeric.ladder.climb import WIDE, Source, climb
+from numeric.ladder.climb import Source, climb
 from numeric.ladder.rows import Rows
 from numeric.solve.solution import Solution
 
@@ -65,8 +65,9 @@ class Windows(Source):
             solved = climb(source(table, members[chunk]))
             self.outputs.put(windows[chunk], solved.results, solved.curves)
 
-        compiled = self.model.is_plain and self.k <= WIDE
-        is_long = members[:, STOP] - members[:, START] > (LONG_COMPILED if compiled else LONG_RATIONAL)
+        is_long = members[:, STOP] - members[:, START] > (
+            LONG_COMPILED if self.can_use_integers else LONG_RATIONAL
+        )
         step = max(CHUNK_PRODUCTS // self.k**2, 1)
         for chunk in _chunks(np.flatnonzero(~is_long), step):
             settle(Rows, chunk)

@@ -182,6 +182,13 @@ def test_ridge_with_more_columns_than_rows(ridge, monkeypatch):
     assert_exact(numeric.fit(x, y, ridge=ridge), x, y, ridge=ridge)
 
 
+def test_windows_of_a_year_of_dummies_need_no_rational_solve(monkeypatch):
+    monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
+    monkeypatch.setattr("numeric.ladder.windows.LONG_COMPILED", 0)
+    x, y = np.eye(12)[np.arange(60) % 12], make_dataset(60).y
+    assert_exact(numeric.rolling(x, y, None), x[:50], y[:50], 49)
+
+
 def test_highest_degree():
     x, y = make_dataset(40, 1, dtype="float32", offset=3.0, seed=5)
     exact = assert_exact(fit := numeric.fit(x, y, degree=20), x, y, degree=20)
