@@ -7,7 +7,7 @@ That is how the generated steps and the solver reach every kernel from one text.
 from collections.abc import Callable
 from typing import Any
 
-from numeric import arithmetic
+from numeric.core import arithmetic
 
 ABSENT = 0  # a low part that is known to be zero. Unlike 0.0, it costs no instruction in a traced program
 
@@ -23,7 +23,7 @@ class Traced:
     """Stands for a number, or for one in each lane of a vector."""
 
     def apply(self, operation: str, *operands: Any) -> Any:
-        """The result of an operation, named as in `operator` or `numeric.arithmetic`."""
+        """The result of an operation, named as in `operator` or `numeric.core.arithmetic`."""
         raise NotImplementedError
 
     def __add__(self, other: Any) -> Any:

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from numeric.arithmetic import Pair
 from numeric.backends.cpu.normal_equations import subtract_gram
 from numeric.backends.cpu.passes import member_moments
 from numeric.backends.cpu.solving import NO_EVIDENCE, solve_singly
 from numeric.backends.cpu.table import Table
+from numeric.core.arithmetic import Pair
 from numeric.core.layout import COUNT, DECIDED, RANK, Record, moment_row, result_size
 from numeric.core.model import Model
 from numeric.ladder.climb import Source

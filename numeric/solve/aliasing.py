@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from numeric.arithmetic import Number
+from numeric.core.arithmetic import Number
 from numeric.core.model import Model
 from numeric.inputs.blocks import Format
 

@@ -6,7 +6,7 @@ epsilon in the moments, relative to the columns' norms, acts like epsilon times 
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, Number, Pair, sqrt, where
+from numeric.core.arithmetic import UNIT, Number, Pair, sqrt, where
 from numeric.core.layout import NOISE, moment_row
 from numeric.solve.aliasing import allowance
 from numeric.solve.workspace import Conditioning, Projection, Scratch, Task

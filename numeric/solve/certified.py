@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from numeric.arithmetic import UNIT, Pair
+from numeric.core.arithmetic import UNIT, Pair
 from numeric.core.layout import DECIDED, NOISE, REFINE, ROW_EXTRAS, SHIFT, SPREAD, Record
 from numeric.core.model import Model
 from numeric.generated.steps import eliminate, merge, product, quotient

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numeric.arithmetic import Number, keep, sqrt, where
+from numeric.core.arithmetic import Number, keep, sqrt, where
 from numeric.core.layout import COUNT, RANK, RESULT_HEADER, SHIFT, SPREAD, SUSPECT, moment_row
 from numeric.generated.steps import eliminate, merge, product, quotient
 from numeric.solve.bounds import is_in_range, judge_columns, slot_allowance

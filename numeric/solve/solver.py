@@ -6,7 +6,7 @@ and tensors. They have no augmented assignments, which would change a tensor und
 
 from typing import Any
 
-from numeric.arithmetic import Number, where
+from numeric.core.arithmetic import Number, where
 from numeric.core.layout import DECIDED, EXACT, REFINE, SPREAD, moment_row, record_places
 from numeric.generated.steps import merge
 from numeric.solve.bounds import ACCURACY, NAN, STEP_ERROR, bound_parameters, rounds_to_high

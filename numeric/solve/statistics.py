@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numeric.arithmetic import Number, sqrt, where
+from numeric.core.arithmetic import Number, sqrt, where
 from numeric.core.layout import COUNT, Record
 from numeric.generated.steps import eliminate, product
 from numeric.solve.bounds import ACCURACY, NAN

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numeric.arithmetic import Number
+from numeric.core.arithmetic import Number
 from numeric.generated.steps import eliminate
 from numeric.solve.workspace import Scratch
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import Number, Pair
+from numeric.core.arithmetic import Number, Pair
 
 
 class Task(NamedTuple):

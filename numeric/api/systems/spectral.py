@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from numeric.arithmetic import UNIT
+from numeric.core.arithmetic import UNIT
 from numeric.solve.aliasing import MARGIN
 
 

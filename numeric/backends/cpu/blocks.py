@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, sqrt, where
 from numeric.backends.cpu.columns import convert_times, multiply, raise_powers, shift_column, subtract_curve
 from numeric.backends.cpu.compiler import routine
 from numeric.backends.cpu.lanes import any_lane, larger, sum_like
 from numeric.backends.cpu.loading import INFINITY, Planes, read_entry, screen_lanes
 from numeric.backends.cpu.memory import advanced, moved
 from numeric.backends.cpu.products import add_products, add_sums
+from numeric.core.arithmetic import UNIT, sqrt, where
 from numeric.core.layout import NOISE, SHIFT, SPREAD, Header, moment_row
 from numeric.generated.steps import quotient
 

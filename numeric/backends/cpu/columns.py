@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, fma, keep, where
 from numeric.backends.cpu.compiler import routine
 from numeric.backends.cpu.lanes import any_lane, larger, max_like, spread
 from numeric.backends.cpu.loading import INFINITY, Planes, read_entry
 from numeric.backends.cpu.memory import vectors
+from numeric.core.arithmetic import UNIT, fma, keep, where
 from numeric.core.layout import Header
 from numeric.generated.steps import accumulate_exactly, add_exactly, merge, product, quotient
 

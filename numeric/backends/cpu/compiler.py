@@ -26,7 +26,7 @@ from derive.atomic import atomic_write
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[2]
-_KERNEL_SOURCES = ("arithmetic.py", "generated/steps.py", "core/*.py", "solve/*.py", "backends/cpu/**/*.py")
+_KERNEL_SOURCES = ("generated/steps.py", "core/*.py", "solve/*.py", "backends/cpu/**/*.py")
 
 if hasattr(os, "register_at_fork"):  # a child cannot use a compiler that another thread was in the middle of
     os.register_at_fork(

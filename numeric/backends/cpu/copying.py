@@ -6,9 +6,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from numeric.arithmetic import where
 from numeric.backends.cpu.lanes import DOUBLE, INT32, INT64, LANES, Value
 from numeric.backends.cpu.memory import builtin, keep_rolled
+from numeric.core.arithmetic import where
 from numeric.core.layout import STORAGES
 
 _FLOATS = {"float64": DOUBLE, "float32": ir.FloatType()}

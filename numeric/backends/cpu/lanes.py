@@ -14,8 +14,8 @@ from numba.core.datamodel import default_manager
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model
 
-from numeric import arithmetic
 from numeric.backends.cpu.compiler import declare
+from numeric.core import arithmetic
 from numeric.core.tracing import Traced
 from numeric.generated import steps
 

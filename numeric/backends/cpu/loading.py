@@ -5,12 +5,12 @@ A value that float64 cannot hold becomes a pair. A block that has such a value i
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import where
 from numeric.backends.cpu.compiler import routine
 from numeric.backends.cpu.copying import copy_column
 from numeric.backends.cpu.lanes import LANES, any_lane, lane_sum, larger, spread
 from numeric.backends.cpu.memory import address, doubles, integers, row_of, vectors
 from numeric.backends.cpu.transposing import transpose_runs
+from numeric.core.arithmetic import where
 from numeric.core.layout import (
     FIRST_PAIRED_STORAGE,
     START,

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from numeric.arithmetic import Pair
 from numeric.backends.cpu import threads
 from numeric.backends.cpu.compiler import kernel
 from numeric.backends.cpu.lanes import LANES
 from numeric.backends.cpu.memory import address, advanced, pairs, vector_pairs
+from numeric.core.arithmetic import Pair
 from numeric.core.layout import moment_row
 from numeric.generated.steps import eliminate
 

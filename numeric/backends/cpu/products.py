@@ -7,11 +7,11 @@ its weighted copy, or 0. Lanes hold rows of one member or, if `norms` holds vect
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, fma, sqrt
 from numeric.backends.cpu.compiler import inlined, routine
 from numeric.backends.cpu.lanes import HAS_WIDE_REGISTERS, any_lane, larger, max_like, spread, sum_like
 from numeric.backends.cpu.loading import BLOCK_ROWS, Planes, peaks
 from numeric.backends.cpu.memory import integers, prefetch, vectors
+from numeric.core.arithmetic import UNIT, fma, sqrt
 from numeric.core.layout import SPREAD, Header, moment_row
 from numeric.generated.steps import (
     accumulate_biased,

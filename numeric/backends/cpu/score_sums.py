@@ -6,11 +6,11 @@ scores, of which the lower half is filled, then the k squares of the influences,
 
 from typing import Any
 
-from numeric.arithmetic import fma
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.lanes import LANES, lane_sum, spread
 from numeric.backends.cpu.loading import BLOCK_ROWS, Planes
 from numeric.backends.cpu.memory import address, doubles, vectors
+from numeric.core.arithmetic import fma
 from numeric.generated.steps import merge
 
 

@@ -6,7 +6,6 @@ influence is what it adds to the error of each parameter. Together they fill 2k 
 
 from typing import Any
 
-from numeric.arithmetic import fma, sqrt, where
 from numeric.backends.cpu.columns import convert_times, raise_powers, shift_column, subtract_curve
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.lanes import LANES, any_lane, lane_sum, spread
@@ -21,6 +20,7 @@ from numeric.backends.cpu.loading import (
 )
 from numeric.backends.cpu.memory import address, allocate, doubles, release, row_of, vectors
 from numeric.backends.cpu.score_sums import add_rows, add_to_clusters, close_clusters, close_windows
+from numeric.core.arithmetic import fma, sqrt, where
 from numeric.core.layout import START, STOP, Header
 from numeric.generated.steps import eliminate, product
 

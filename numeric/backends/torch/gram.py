@@ -8,11 +8,11 @@ the number of rows, the sum of magnitudes of each slot after 0, and the lower tr
 import torch
 from torch import Tensor
 
-from numeric.arithmetic import UNIT, Pair
 from numeric.backends.torch import table as tables
 from numeric.backends.torch.operands import split
 from numeric.backends.torch.rows import Sum, combine, design_row
 from numeric.backends.torch.table import DeviceTable, Members
+from numeric.core.arithmetic import UNIT, Pair
 from numeric.core.layout import ROW_EXTRAS, SHIFT, SPREAD
 from numeric.core.tracing import ABSENT
 from numeric.generated.steps import merge

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from numeric import arithmetic
-from numeric.arithmetic import Pair
 from numeric.backends.torch.graph import outside
+from numeric.core import arithmetic
+from numeric.core.arithmetic import Pair
 from numeric.core.tracing import ABSENT
 from numeric.generated.steps import merge
 from numeric.inputs.blocks import Block

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from numeric.arithmetic import Pair
 from numeric.backends.torch import table as tables
 from numeric.backends.torch.operands import split
+from numeric.core.arithmetic import Pair
 from numeric.core.tracing import ABSENT
 from numeric.generated.steps import accumulate_tracked, merge, merge_tracked, product
 from numeric.inputs.data import Data

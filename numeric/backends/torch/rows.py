@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
-from numeric.arithmetic import Number, Pair, sqrt, where
+from numeric.core.arithmetic import Number, Pair, sqrt, where
 from numeric.core.model import Model
 from numeric.core.tracing import ABSENT
 from numeric.generated.steps import merge, merge_tracked, product, quotient

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import torch
 
-from numeric.arithmetic import Pair, product_error
 from numeric.backends.torch.operands import split_integer
 from numeric.backends.torch.rows import Sum, combine, design_row, normalised
 from numeric.backends.torch.solving import solve_lists
 from numeric.backends.triton.nodes import Node, Positive, render
+from numeric.core.arithmetic import Pair, product_error
 from numeric.core.layout import moment_row
 from numeric.core.model import Model
 from numeric.core.tracing import ABSENT

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from numeric.arithmetic import UNIT
 from numeric.backends.cpu.scores import NORMS, SLACK, SLACK_ROW
+from numeric.core.arithmetic import UNIT
 from numeric.results.robust.sandwich import Sandwich
 from numeric.results.robust.scores import Plan, Scores
 from numeric.solve.solution import Solution

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import numeric.backends.cpu.lanes  # noqa: F401  (it teaches Numba what fma is)
-from numeric.arithmetic import fma
 from numeric.backends.torch import table
 from numeric.backends.triton import guard
 from numeric.backends.triton.sources import PLAIN_ACCESS
+from numeric.core.arithmetic import fma
 from numeric.ladder import device as ladder
 
 

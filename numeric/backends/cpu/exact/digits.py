@@ -6,7 +6,6 @@ is exact in float64, so the vector units do the work; the sums are then collecte
 
 from typing import Any
 
-from numeric.arithmetic import fma, where
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.lanes import (
     LANES,
@@ -30,6 +29,7 @@ from numeric.backends.cpu.loading import (
     screen_block,
 )
 from numeric.backends.cpu.memory import address, allocate, integers, prefetch, release, row_of, vectors
+from numeric.core.arithmetic import fma, where
 from numeric.core.layout import START, STOP
 from numeric.generated.steps import merge
 

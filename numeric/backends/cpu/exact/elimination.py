@@ -7,7 +7,6 @@ minus the inverse Gram matrix. What floats cannot then settle is left to the rat
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import sqrt
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.exact.long_numbers import (
     FIRST,
@@ -21,6 +20,7 @@ from numeric.backends.cpu.exact.long_numbers import (
 )
 from numeric.backends.cpu.memory import address, allocate, doubles, integers, release
 from numeric.backends.cpu.solving import allowance, rounds_to_high
+from numeric.core.arithmetic import sqrt
 from numeric.core.layout import COUNT, DECIDED, EXACT, RANK, RESULT_HEADER, SUSPECT, record_places
 from numeric.solve.bounds import NAN
 

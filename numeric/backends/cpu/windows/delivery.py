@@ -6,9 +6,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from numeric.arithmetic import where
 from numeric.backends.cpu.lanes import DOUBLE, INT32, INT64, LANES, MASK, Value, traced
 from numeric.backends.cpu.transposing import load_eight, transposed
+from numeric.core.arithmetic import where
 
 
 def _deliverer(element: Any, name: str, size: int, blank: float) -> Any:

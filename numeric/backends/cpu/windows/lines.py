@@ -6,7 +6,6 @@ of two, which is chosen anew when a row does not fit. A window that no unit fits
 
 from typing import Any
 
-from numeric.arithmetic import UNIT, sqrt
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.lanes import LANES, power_of_two
 from numeric.backends.cpu.loading import Planes, load_block, read_header, screen_block
@@ -27,6 +26,7 @@ from numeric.backends.cpu.windows.line_sums import (
     bit_range,
 )
 from numeric.backends.cpu.windows.outputs import SOURCE, STATE, TARGET
+from numeric.core.arithmetic import UNIT, sqrt
 from numeric.core.layout import COUNT, DECIDED, RANK, RESULT_HEADER, Record, record_places
 from numeric.generated.steps import product, quotient
 from numeric.solve.bounds import NAN

@@ -7,7 +7,7 @@ Running sums start with the number of rows and, if the response is a residual, a
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import Number, keep, sqrt, where
+from numeric.core.arithmetic import Number, keep, sqrt, where
 from numeric.core.layout import NOISE, SHIFT, SPREAD, moment_row
 from numeric.generated.steps import eliminate, merge, product
 

@@ -6,7 +6,6 @@ the next, and both kinds of sum are built by adding rows. docs/error-analysis.md
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import where
 from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.lanes import LANES, lane_sum, spread
 from numeric.backends.cpu.memory import (
@@ -40,6 +39,7 @@ from numeric.backends.cpu.windows.tiles import (
     open_reader,
     prefetch_row,
 )
+from numeric.core.arithmetic import where
 from numeric.core.layout import COUNT, DECIDED, EXACT, REFINE, SUSPECT, moment_row, record_places
 from numeric.generated.steps import product
 from numeric.solve.workspace import Scratch, Task

@@ -7,7 +7,6 @@ Once loaded, a row of either is one pair of vectors for each slot.
 
 from typing import Any, NamedTuple
 
-from numeric.arithmetic import where
 from numeric.backends.cpu.columns import subtract_curve
 from numeric.backends.cpu.compiler import routine
 from numeric.backends.cpu.lanes import LANES, lane_sum, spread
@@ -24,6 +23,7 @@ from numeric.backends.cpu.memory import address, allocate, doubles, prefetch, ro
 from numeric.backends.cpu.transposing import transpose
 from numeric.backends.cpu.windows import sums, unrolling
 from numeric.backends.cpu.windows.sums import Sizes
+from numeric.core.arithmetic import where
 from numeric.core.layout import FIRST_PAIRED_STORAGE, MEMBER_SIZE, START, STOP, Header
 from numeric.generated.steps import quotient
 

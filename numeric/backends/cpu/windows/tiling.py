@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from numeric.arithmetic import UNIT
 from numeric.backends.cpu import threads
 from numeric.backends.cpu.lanes import LANES
 from numeric.backends.cpu.loading import BLOCK_ROWS
@@ -15,6 +14,7 @@ from numeric.backends.cpu.windows.bases import combine_tiles, sum_tiles
 from numeric.backends.cpu.windows.outputs import Outputs
 from numeric.backends.cpu.windows.sweep import sweep_tiles
 from numeric.backends.cpu.windows.tiles import ANCHOR, LENGTH, PLACE, TILE_SIZE
+from numeric.core.arithmetic import UNIT
 from numeric.core.layout import REFINE, START, STOP, moment_row, result_size
 from numeric.solve.bounds import LARGEST_VALUE
 from numeric.solve.solution import records

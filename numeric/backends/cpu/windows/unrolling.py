@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from numeric import arithmetic
 from numeric.backends.cpu.lanes import INT64, VECTOR, Value, repeated, traced
 from numeric.backends.cpu.windows import sums
 from numeric.backends.cpu.windows.sums import Sizes
+from numeric.core import arithmetic
 from numeric.core.layout import NOISE, moment_row
 from numeric.core.tracing import Traced
 from numeric.solve import solver
