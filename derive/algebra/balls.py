@@ -1,17 +1,18 @@
 """Evaluates expressions, log and sin included, in ball arithmetic: each result encloses the true value.
 
 A comparison of balls is true only if it is certain. Where an operation has no value, or none that a float
-could hold, the entry is NaN. Work inside `flint.ctx.workprec`.
+could hold, the entry is NaN. Work inside `flint.ctx.workprec(BITS)`.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 import numpy as np
 from flint import arb, arb_mat, fmpq
 
-from derive.algebra import Dim, Expr, Fact, every_part, is_applied, operands
+from derive.algebra import Dim, Expr, Fact, every_part, is_applied, operands, variables
+from derive.algebra.exact import Evaluator
 
 Array = np.ndarray
 NAN, LARGEST = arb("nan"), arb(1e300)
@@ -20,6 +21,13 @@ ENTRYWISE: dict[str, Callable[..., arb]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs", "pow")},
     "div": operator.truediv,
 }
+OTHERS = ("symbol", "number", "size", "ones", "zeros", "eye", "named", "sum", "mean")
+OF_MATRICES = ("transpose", "matmul", "diag", "inv", "solve", "pinv")
+BITS = 3000  # enough for a pivot to survive among columns that span the range of floats
+
+
+def can_enclose(e: Expr) -> bool:
+    return all(part.op in (*ENTRYWISE, *OTHERS, *OF_MATRICES) for part in every_part(e))
 
 
 def ball(value: Fraction | int) -> arb:
@@ -32,6 +40,12 @@ class Balls:
     def __init__(self, data: Mapping[Expr, Array], sizes: Mapping[Dim, int]) -> None:
         self.sizes = sizes
         self.values = {symbol: np.frompyfunc(ball, 1, 1)(value) for symbol, value in data.items()}
+
+    @classmethod
+    def beside(cls, evaluator: Evaluator, terms: Iterable[Expr]) -> "Balls":
+        """On the same data as an exact evaluator."""
+        sizes: dict[Dim, int] = {(name,): count for name, count in evaluator.sizes.items()}
+        return cls({symbol: evaluator(symbol) for symbol in variables(*terms)}, sizes)
 
     def __call__(self, root: Expr) -> Array:
         for e in every_part(root, skip=self.values.__contains__):
@@ -51,6 +65,13 @@ class Balls:
             return np.array([[arb_mat(value.tolist()).det() != 0]])
         leading = (arb_mat(value[:k, :k].tolist()).det() for k in range(1, len(value) + 1))
         return np.array([[all(minor > 0 for minor in leading)]])
+
+    def refutes(self, fact: Fact) -> bool:
+        """Whether an equation or a sign certainly fails in some entry."""
+        value = self(fact.term)
+        return fact.kind in ("zero", "nonnegative") and bool(
+            (value != 0 if fact.kind == "zero" else value < 0).any()
+        )
 
     def _apply(self, e: Expr, args: list[Array]) -> Array:
         rows, cols = (self.sizes.get(side, 1) for side in e.shape)

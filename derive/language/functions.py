@@ -1,11 +1,19 @@
 """The functions that typed text may call. Most are spelled out in a few, which every target has."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 
 from derive.algebra import Expr, applied, mean, number, size, sqrt, total
 
 exp, log, sin, cos, magnitude = (partial(applied, name) for name in ("exp", "log", "sin", "cos", "abs"))
+
+
+def _extreme(a: Expr, b: Expr, sign: Callable[[Expr, Expr], Expr]) -> Expr:
+    if number(0) in (a, b):
+        other = b if a is number(0) else a
+        return sign(other, magnitude(other)) / 2
+    return sign(a + b, magnitude(a - b)) / 2
 
 
 def _spread(u: Expr, v: Expr) -> Expr:
@@ -31,8 +39,8 @@ ENTRYWISE: dict[str, Callable[..., Expr]] = {
     "sinh": lambda a: (exp(a) - exp(-a)) / 2,
     "cosh": lambda a: (exp(a) + exp(-a)) / 2,
     "tanh": lambda a: 1 - 2 / (exp(2 * a) + 1),
-    "max": lambda a, b: (a + b + magnitude(a - b)) / 2,
-    "min": lambda a, b: (a + b - magnitude(a - b)) / 2,
+    "max": lambda a, b: _extreme(a, b, operator.add),
+    "min": lambda a, b: _extreme(a, b, operator.sub),
 }
 
 # These take columns, and give a scalar.

@@ -14,7 +14,7 @@ from itertools import count
 from derive import algebra
 from derive.algebra import UNIT, Dim, Expr, applied, every_part, matrix, named, number, operands
 from derive.language import functions
-from derive.language.syntax import Literal, quoted
+from derive.language.syntax import Literal, names_in, quoted
 
 MAX_DEGREE = 400  # of powers of powers, which would otherwise make numbers that fill the memory
 MAX_PARTS = 10_000  # once tan, max and the like are spelled out
@@ -111,6 +111,7 @@ class Reader:
                     f"the shapes in {quoted(node)} do not fit: {_kind(e)} stands where {needed} is needed. "
                     "Name each matrix with --matrix and each single number with --const, and multiply "
                     "matrices with @"
+                    + (". Beside matrices, I is the identity" if "I" in names_in(node) else "")
                 )
             if has != needs:
                 self.equal_to[self._root(str(has[0]))] = self._root(str(needs[0]))
@@ -178,6 +179,8 @@ class Reader:
         words = self.vocabulary
         if name in functions.ARITY:
             raise ValueError(f"{name} is a function, so it cannot name a value too; rename it")
+        if name in ("ones", "column_stack") and (self.has_matrices or words.vectors):
+            raise ValueError(f"the steps of a matrix model call {name}, so it cannot name a value; rename it")
         if name in words.scalars:
             return algebra.scalar(name)
         if name in words.abbreviations:
@@ -226,6 +229,8 @@ class Reader:
         match node.left:
             case ast.Call(func=ast.Name(id="norm")) if value == 2:
                 return base.args[0]
+            case ast.Call(func=ast.Name(id="abs")) if value == 2:
+                return operands(base)[0] ** 2
         if value == Fraction(1, 2):
             return algebra.sqrt(base)
         if value is not None and value.denominator == 1 and abs(value) <= MAX_EXPONENT:

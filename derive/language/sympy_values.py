@@ -8,7 +8,7 @@ from sympy.matrices.expressions import hadamard_power
 from derive.algebra import UNIT, Dim, Expr, every_part, is_applied, operands
 
 FUNCTIONS = {"log": sympy.log, "exp": sympy.exp, "sin": sympy.sin, "cos": sympy.cos, "sqrt": sympy.sqrt}
-FUNCTIONS |= {"abs": sympy.Abs, "pow": sympy.Pow, "pi": lambda: sympy.pi}
+FUNCTIONS |= {"abs": sympy.Abs, "pi": lambda: sympy.pi}
 FUNCTIONS |= {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
 FUNCTIONS |= {"neg": operator.neg, "sum": sympy.Function("sum"), "mean": sympy.Function("mean")}
 
@@ -44,6 +44,9 @@ def _symbol(e: Expr, as_matrix: bool) -> sympy.Expr:
 
 def _of_scalars(e: Expr, args: list[sympy.Expr]) -> sympy.Expr:
     match e.op:
+        case "symbol" if is_applied(e) and e.data[0] == "pow":
+            power = sympy.Pow(*args, evaluate=False)  # 2^(10^50), worked out, would fill the memory
+            return sympy.UnevaluatedExpr(power) if power.is_number else power
         case "symbol":
             return FUNCTIONS[e.data[0]](*args) if is_applied(e) else _symbol(e, as_matrix=False)
         case "number":

@@ -12,8 +12,10 @@ from decimal import Decimal
 MAX_CHARACTERS = 4000
 MAX_DEPTH = 100
 MAX_NAMES = 100
-SIGNS = {"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2", "³": "**3", "ᵀ": ".T", "π": "pi"}
+SIGNS = {"^": "**", "×": "*", "·": "*", "−": "-", "ᵀ": ".T"}
 SIGNS |= {"≤": "<=", "≥": ">=", "≠": "!="}
+LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+WORDS = {"lambda": "λ", "π": "pi"}
 SINGLE_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
 # What people write that Python's grammar lacks, and what to write instead.
 ADVICE = {
@@ -32,7 +34,8 @@ class Literal(float):
 
 
 def _respelled(text: str) -> str:
-    return re.sub(r"\blambda\b", "λ", text.translate(str.maketrans(SIGNS)))
+    text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda raised: f"**({raised[0].translate(LOWERED)})", text)
+    return re.sub(r"\w+", lambda word: WORDS.get(word[0], word[0]), text.translate(str.maketrans(SIGNS)))
 
 
 def parse(text: str) -> ast.expr:

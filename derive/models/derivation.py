@@ -8,6 +8,7 @@ from math import isfinite
 import flint
 
 from derive.algebra import Expr, Fact, definite, equal, symmetry, walk
+from derive.algebra.balls import BITS
 from derive.calculus import matrices, solving, sums
 from derive.calculus.equations import NormalEquations
 from derive.calculus.notation import Step
@@ -16,7 +17,7 @@ from derive.checker.rules import Ledger
 from derive.language.domain import depends_on_data, domain
 from derive.language.functions import ARITY
 from derive.models import proof
-from derive.models.example import BITS, Example, examples
+from derive.models.example import Example, examples
 from derive.models.model import Model
 from derive.models.skeleton import Skeleton
 from derive.prover import entails

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import flint
 import numpy as np
 
-from derive.algebra import UNIT, Dim, Expr, Fact, every_part, samples, variables
+from derive.algebra import UNIT, Dim, Expr, Fact, every_part, is_applied, samples, variables
 from derive.algebra.balls import Array, Balls
 from derive.algebra.printing import text
 from derive.calculus.equations import NormalEquations
@@ -18,7 +18,6 @@ from derive.models.errors import Unsolvable, listed
 from derive.models.model import Model
 from derive.models.skeleton import Skeleton
 
-BITS = 3000  # enough for a pivot to survive among columns that span the range of floats
 TRIALS = 32
 REDRAWS = 20  # of the rows on which the model has no value
 VECTOR_LENGTH = 2
@@ -55,6 +54,8 @@ def examples(model: Model, skeleton: Skeleton, equations: NormalEquations) -> It
     if not flaws:
         needed = "; ".join(map(text, domain(model.objective)))[:200]
         reason = f"it needs {needed}, and " * bool(needed) + "its values must fit in a float"
+        if any(is_applied(e) and e.data[0] == "pow" for e in every_part(model.objective)):
+            reason += ". Only a positive number is raised to a power that is not a fixed whole number"
         raise Unsolvable("undefined", f"the model has no value on any of the data tried: {reason}")
     if all(flaws):
         raise _explained(max(filter(None, flaws), key=lambda flaw: flaw[:2]), model, skeleton, equations)
@@ -68,9 +69,11 @@ def _defined_examples(model: Model) -> Iterator[Example]:
     lengths = {unknown.rows: VECTOR_LENGTH for unknown in model.unknowns if not unknown.is_scalar}
     count = sum(lengths.get(unknown.rows, 1) for unknown in model.unknowns)
     sides = {side for e in parts for side in (*e.shape, e.data if e.op == "size" else UNIT)} - {UNIT}
+    widths = [e.cols for e in model.data if e.cols not in (UNIT, e.rows)]
     for trial in range(TRIALS):
         random = Random(trial)
-        sizes = dict.fromkeys(sides, count + 2 if trial < 4 else 3 * count + 6) | lengths
+        sizes = dict.fromkeys(sides, count + 2 if trial < 4 else 3 * count + 6)
+        sizes |= dict.fromkeys(widths if trial % 3 < 2 else (), VECTOR_LENGTH) | lengths
         pools = {symbol: _pool(kinds, trial, random) for symbol in (*model.constants, *model.data)}
         example = Example({symbol: _drawn(symbol, pools[symbol], sizes, random) for symbol in pools}, sizes)
         for symbol in model.definite:

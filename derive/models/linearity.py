@@ -100,6 +100,8 @@ def _advice(part: Expr, sides: Sequence[Expr], unknowns: Sequence[Expr]) -> str:
                 "Multiply out, and give each product of unknowns a name of its own. So a circle is "
                 f"x^2 + y^2 = 2*a*x + 2*b*y + c, {DIFFERENT_ERROR} from the distance to it."
             )
+        case "a divisor" if operands(part)[-1] in unknowns:
+            return f"Give 1/{operands(part)[-1]} a name of its own, and solve for that."
         case "a divisor":
             return f"Multiply through by the divisor. That may make it linear, {DIFFERENT_ERROR}."
         case "sqrt" if part.is_scalar and part.args[0].op in ("sum", "mean", "div", "matmul"):

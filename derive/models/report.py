@@ -72,6 +72,10 @@ def _roles(found: Derivation) -> str:
     model = found.model
     groups = {"Unknowns": model.unknowns, "Constants": model.constants, "Data": model.data}
     roles = [f"{role}: {', '.join(map(with_shape, group))}." for role, group in groups.items() if group]
+    if len(residuals := found.equations.residuals) == 1 and residuals[0].response is number(0):
+        roles.append(
+            "Note that every term has an unknown in it, so all come out as zero. Set one of them to 1."
+        )
     return " ".join(["Minimise the sum of the squared differences of the sides."] * model.is_equation + roles)
 
 
@@ -102,8 +106,6 @@ def _method(found: Derivation, has_eliminated: bool) -> list[Item]:
         words.append("Substitute back, from the last unknown." if has_eliminated else "By Cramer's rule.")
     if found.equations.intercepts:
         words.append("An intercept comes from the means.")
-    if len(residuals := found.equations.residuals) == 1 and residuals[0].response is number(0):
-        words.append("Every term has an unknown in it, so all are zero. To fix their scale, set one to 1.")
     return [Item(words=" ".join(words))]
 
 
@@ -118,6 +120,8 @@ def meaning(found: Derivation) -> str:
     start = "With positive weights, that holds" if are_weighted else "That holds"
     if len(summed := [term for term in residuals if term.rows]) == 1:
         written = [text(found.in_users_terms(column)) for column in summed[0].columns]
+        if written == ["1"]:
+            return f"{start} for all data."
         if len(written) == 1:
             return f"{start} if the column {written[0]} is not all zero."
         if number(0) not in summed[0].columns:

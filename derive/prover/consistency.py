@@ -5,13 +5,16 @@ from contextlib import suppress
 from fractions import Fraction
 from random import Random
 
+import flint
 import numpy as np
 
-from derive.algebra import Expr, Fact, is_applied, number, samples, symbols, walk
+from derive.algebra import UNIT, Expr, Fact, is_applied, number, samples, symbols, walk
+from derive.algebra.balls import BITS, Balls, can_enclose
 from derive.algebra.exact import Array, Evaluator, Undefined
 from derive.prover.entailment import entails
 
 TRIALS = 240
+MOST_ROWS_OF_MATRICES = 8  # beyond what their columns need; exact products and inverses are slow
 MOST_REPAIRED = 36  # entries of one symbol
 CONTRADICTION = "the conditions contradict each other, so anything would follow from them"
 Data = dict[Expr, Array]
@@ -53,6 +56,7 @@ def datasets(conditions: Sequence[Fact], others: Sequence[Expr] = ()) -> Iterato
     counts = [
         int(e.data) for e in parts if e.op == "number" and e.data.denominator == 1 and 5 < e.data <= 100
     ]
+    has_matrices = any(UNIT not in e.shape for e in walk(*terms))
     for trial in range(TRIALS):
         random = Random(trial)
         sizes = {name: random.choice([2, 2, 1, 3]) if name in widths else 0 for name in names}
@@ -63,14 +67,26 @@ def datasets(conditions: Sequence[Fact], others: Sequence[Expr] = ()) -> Iterato
         sizes = {name: size or random.choice(heights) for name, size in sizes.items()}
         shared = [samples.whole, samples.small, samples.half][trial % 3]
         length = Evaluator({}, sizes).length
+        if has_matrices and max(sizes.values(), default=0) > max(tall, MOST_ROWS_OF_MATRICES):
+            continue
         data = {}
         for e in unknowns:
             draw = shared if trial < TRIALS // 2 else random.choice([*kinds, samples.small])
             data[e] = np.array([[draw(random) for _ in range(length(e.cols))] for _ in range(length(e.rows))])
         with suppress(Undefined):
-            evaluator = Evaluator(_adjusted(data, sizes, conditions, random), sizes)
-            if all(map(evaluator.holds, conditions)):
-                yield evaluator
+            data = _adjusted(data, sizes, conditions, random)
+            if all(_is_met(fact, Evaluator(data, sizes)) for fact in conditions):
+                yield Evaluator(data, sizes)
+
+
+def _is_met(fact: Fact, evaluator: Evaluator) -> bool:
+    """A rounded root cannot show that an equation holds, and shows a sign only if a ball confirms it."""
+    if not (holds := evaluator.holds(fact)) or evaluator.exact:
+        return holds
+    if fact.kind == "zero" or not can_enclose(fact.term):
+        return fact.kind != "zero"
+    with flint.ctx.workprec(BITS):
+        return bool(Balls.beside(evaluator, [fact.term]).holds(fact).all())
 
 
 def _adjusted(data: Data, sizes: dict[str, int], conditions: Sequence[Fact], random: Random) -> Data:

@@ -1,19 +1,19 @@
 """From the text of a claim and its conditions to a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import flint
 
 from derive import algebra
-from derive.algebra import Dim, Expr, Fact, is_applied
-from derive.algebra.balls import Balls
+from derive.algebra import Expr, Fact, is_applied
+from derive.algebra.balls import BITS, Balls
 from derive.algebra.printing import text
 from derive.language.domain import depends_on_data, domain
 from derive.prover import Proof, Undecided, entails
 from derive.prover.consistency import CONTRADICTION, datasets, why_not_met
-from derive.statements.hints import hints
+from derive.statements.hints import from_roots, hints
 from derive.statements.refuting import counterexample
 from derive.statements.relations import Names, read_relations
 
@@ -68,7 +68,7 @@ def decide(
     extra = [*domain(*filter(is_applied, algebra.symbols(*terms))), *result.extra_conditions]
     extra = [fact for fact in dict.fromkeys(extra) if depends_on_data(fact)]
     if not _has_a_value(terms, conditions, extra):
-        reason = f"the claim needs {'; '.join(map(text, extra))}, and no data was found that meets that too"
+        reason = "no data was found that meets the conditions, and on which the claim has a value"
         return Answer("undecided", **stated, reason=reason)
     return Answer(
         "proved", **stated, extra_conditions=list(map(text, extra)), certificate_steps=len(result.certificate)
@@ -76,21 +76,28 @@ def decide(
 
 
 def _proof(claims: list[Fact], conditions: list[Fact]) -> Proof | Undecided:
-    attempts = (entails(claims, conditions, lemmas=lemmas) for lemmas in hints(claims, conditions))
+    """Only what the claims need in order to have a value is assumed, and nothing that a hint needs."""
+    terms = [fact.term for fact in claims]
+    has_value = entails([algebra.equal(e, e) for e in terms], conditions, lemmas=list(from_roots(terms)))
+    if not isinstance(has_value, Proof):
+        return has_value
+    known = [*conditions, *has_value.extra_conditions]
+    attempts = (entails(claims, known, lemmas=lemmas, assume=False) for lemmas in hints(claims, conditions))
     first = next(attempts)
-    return first or next(filter(None, attempts), first)
+    result = first or next(filter(None, attempts), first)
+    return (
+        replace(result, extra_conditions=has_value.extra_conditions) if isinstance(result, Proof) else result
+    )
 
 
 def _has_a_value(terms: list[Expr], conditions: list[Fact], extra: list[Fact]) -> bool:
     """Whether some data meets the extra conditions too. Otherwise the claim is true of nothing."""
     if not any(map(is_applied, algebra.symbols(*terms))):
         return not extra or why_not_met([*conditions, *extra]) is None
-    inputs = algebra.variables(*terms)
-    sized = [algebra.size(e.data) for e in algebra.every_part(*terms) if e.op == "size"]
-    for evaluator in datasets(conditions, [*inputs, *sized]):
-        sizes: dict[Dim, int] = {(name,): count for name, count in evaluator.sizes.items()}
-        with flint.ctx.workprec(200):
-            balls = Balls({symbol: evaluator(symbol) for symbol in inputs}, sizes)
+    sized = [e for e in algebra.every_part(*terms) if e.op == "size"]
+    for evaluator in datasets(conditions, [*algebra.variables(*terms), *sized]):
+        with flint.ctx.workprec(BITS):
+            balls = Balls.beside(evaluator, terms)
             if all(balls.holds(fact).all() for fact in domain(*terms)):
                 return True
     return False

@@ -37,7 +37,7 @@ def hints(claims: list[Fact], conditions: list[Fact]) -> Iterator[list[Fact]]:
     """Each list is one attempt, starting with no lemma."""
     yield []
     parts = list(walk(*(fact.term for fact in claims)))
-    common = [*_from_conditions(conditions, parts), *_from_roots(parts)]
+    common = [*_from_conditions(conditions, parts), *_from_products(parts)]
     gaps = [term for kind, term in claims if kind == "nonnegative"]
     bounds = [term for kind, term in conditions if kind == "nonnegative"]
     if first := common + [lemma for gap in gaps for lemma in _by_squares(gap, bounds)]:
@@ -71,17 +71,29 @@ def _from_conditions(conditions: list[Fact], parts: list[Expr]) -> Iterator[Fact
                     yield from (equal(form, length.T @ length), nonnegative(form))
 
 
-def _from_roots(parts: list[Expr]) -> Iterator[Fact]:
+def from_roots(terms: list[Expr]) -> Iterator[Fact]:
     """To divide by a root is to assume that what is under it is not zero."""
-    for divisor in (e.args[1] for e in parts if e.op == "div"):
+    for divisor in (e.args[1] for e in walk(*terms) if e.op == "div"):
         for root in divisor.args if divisor.op == "mul" else [divisor]:
             if root.op == "sqrt" and root.is_scalar:
                 yield nonzero(1 / root.args[0])
 
 
+def _from_products(parts: list[Expr]) -> Iterator[Fact]:
+    """bᵀXᵀXb is the squared length of Xb."""
+    for form in (e for e in parts if e.op == "matmul" and e.is_scalar):
+        match form.args:
+            case Expr(op="matmul", args=(Expr(op="matmul", args=left), matrix)), vector if left == (
+                vector.T,
+                matrix.T,
+            ):
+                yield from (equal(form, (matrix @ vector).T @ (matrix @ vector)), nonnegative(form))
+
+
 def _by_squares(gap: Expr, bounds: list[Expr]) -> list[Fact]:
     """Write the gap as a sum of squares, perhaps on top of one of the bounds that are given."""
-    for bound in (None, *(bound for bound in bounds if bound.shape == gap.shape)):
+    alike = [bound for bound in bounds if bound.shape == gap.shape]
+    for bound in (None, *alike, *(a + b for a, b in islice(combinations(alike, 2), MOST_PAIRS))):
         if (squares := _squares(gap if bound is None else gap - bound)) is not None:
             squares = squares if squares.shape == gap.shape else squares * ones(gap.rows)
             whole = squares if bound is None else bound + squares

@@ -39,6 +39,10 @@ def read_relations(
         chains.append(tree)
     scalars, square = syntax.name_list(constants, "--const"), syntax.name_list(definite, "--definite")
     used = syntax.names_in(*chains)
+    if unused := [
+        name for name in (*scalars, *square, *syntax.name_list(matrices, "--matrix")) if name not in used
+    ]:
+        raise ValueError(f"{unused[0]} is declared, but the statement does not use it")
     wide = [*syntax.name_list(matrices, "--matrix"), *["X"] * ("X" in used)]
     vocabulary = Vocabulary(
         scalars=scalars,
@@ -76,7 +80,7 @@ def _relation(op: ast.cmpop, left: Expr, right: Expr) -> Relation:
     if isinstance(op, ast.Eq):
         return Relation(left, right, [Fact("zero", gap)])
     if UNIT not in gap.shape:
-        raise ValueError("matrices can only be equal; declare a positive definite one with --definite")
+        raise ValueError("between matrices only = is read. For definiteness, compare v.T @ W @ v with 0")
     gap = gap if gap.cols == UNIT else gap.T
     signs = [nonnegative(gap)] * (not isinstance(op, ast.NotEq))
     return Relation(left, right, signs + [nonzero(gap)] * isinstance(op, ast.NotEq | ast.Lt | ast.Gt))

@@ -135,6 +135,10 @@ def test_lambda_is_the_greek_letter():
     assert derive.solve("sum((y - b*x)^2) + lambda*b^2", "b", "lambda").conditions == ["sum_xx + λ > 0"]
 
 
+def test_a_matrix_that_meets_no_unknown_is_tried_with_few_columns():
+    assert derive.solve("(y - X@b).T @ (I - Z@pinv(Z)) @ (y - X@b)", "b", matrices="X,Z").conditions
+
+
 def test_three_unknowns_have_a_closed_form_and_four_are_eliminated():
     assert "determinant" in dict(solved(MODELS["plane"]).steps)
     assert "pivot_c" in dict(solved(MODELS["sphere"]).steps)

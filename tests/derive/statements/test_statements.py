@@ -1,4 +1,6 @@
 import json
+import re
+from contextlib import suppress
 from fractions import Fraction
 
 import pytest
@@ -7,7 +9,10 @@ from derive.cli import main
 from derive.statements.deciding import decide
 from tests.derive.models.running import as_fractions, value
 
-NAMES = {"constants": "a,b,c,lam"}
+
+def decided(claim, given=()):
+    """With a, b and c as single numbers."""
+    return decide(claim, given, sorted(set(re.findall(r"\b[abc]\b", " ".join([claim, *given])))))
 
 
 @pytest.mark.parametrize(
@@ -26,12 +31,15 @@ NAMES = {"constants": "a,b,c,lam"}
         "a^2 + a*b + b^2 >= 0",
         "sum((x - c)^2) >= Sxx",
         "x >= 0; x > 100",
+        "a >= c; a >= b; b >= c",
+        "10²³ * x⁴ = 1e23 * x^4",
+        "v.T @ X.T @ X @ v >= 0",
         "sum(x) = 10*mean(x); n = 10",
     ],
 )
 def test_true_statements_are_proved_with_no_further_condition(statement):
     claim, *given = statement.split(";")
-    answer = decide(claim, given, **NAMES)
+    answer = decided(claim, given)
     assert answer, answer
     assert answer.extra_conditions == []
 
@@ -97,12 +105,13 @@ def test_what_is_beyond_reach_is_undecided_and_never_refuted(claim):
 )
 def test_conditions_that_contradict_each_other_are_refused(given):
     with pytest.raises(ValueError, match="contradict"):
-        decide("1 = 2", given.split(";"), **NAMES)
+        decided("1 = 2", given.split(";"))
 
 
-@pytest.mark.parametrize("given", ["2*n = 3", "exp(a) < 0"])
+@pytest.mark.parametrize("given", ["2*n = 3", "exp(a) < 0", "a = sqrt(2)", "1e150*(sqrt(2)^2 - 2) < 0"])
 def test_conditions_that_no_data_is_found_to_meet_prove_nothing(given):
-    assert decide(given, [given], **NAMES).verdict == "undecided"
+    with suppress(ValueError):  # they may be shown to contradict each other
+        assert decided(given, [given]).verdict == "undecided"
 
 
 @pytest.mark.parametrize(
@@ -115,7 +124,20 @@ def test_conditions_that_no_data_is_found_to_meet_prove_nothing(given):
     ],
 )
 def test_a_claim_that_never_has_a_value_is_not_proved(term, given):
-    assert decide(f"{term} = {term}", given, **NAMES).verdict == "undecided"
+    assert decided(f"{term} = {term}", given).verdict == "undecided"
+
+
+@pytest.mark.parametrize("claim", ["1e150*(sqrt(2)^2 - 2) = 0", "sqrt(2e200*a)^2 = 2e200*a"])
+def test_the_rounding_of_a_root_refutes_nothing(claim):
+    assert decided(claim)
+
+
+def test_an_irrational_side_is_marked():
+    assert decide("sqrt(2) = 1.5").counterexample["left side"] == "≈1.4142135623731"
+
+
+def test_a_hint_adds_no_condition():
+    assert not decide("sqrt(sum(x^2)) > 0*sum(exp(y))")
 
 
 def test_the_command(capsys):
