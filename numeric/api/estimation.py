@@ -7,7 +7,7 @@ from numeric.core.model import Model
 from numeric.ladder.entry import AnyTable, solve_groups, solve_whole
 from numeric.results.estimate import Estimate
 from numeric.results.keys import Keys
-from numeric.results.log_weights import sum_log_weights
+from numeric.results.log_weights import log_weights_later
 from numeric.results.robust.clusters import Clusters, read_clusters
 from numeric.results.robust.options import Robust
 
@@ -20,12 +20,8 @@ class Errors(NamedTuple):
     has_weights: bool  # the user's own, not only those that leave out rows without a cluster
 
 
-def read_errors(
-    robust: Robust | None, clusters: Any, weights: Any, model: Model
-) -> tuple[Errors | None, Any]:
+def read_errors(robust: Robust, clusters: Any, weights: Any, model: Model) -> tuple[Errors, Any]:
     """Also return the weights to fit with."""
-    if robust is None:
-        return None, weights
     errors = Errors(robust, None if clusters is None else read_clusters(clusters), weights is not None)
     return errors, errors.clusters.leave_out_keyless(weights, model.drop) if errors.clusters else weights
 
@@ -35,9 +31,10 @@ def estimate_rows(table: AnyTable, errors: Errors | None, groups: Keys | None = 
     if errors and errors.clusters:
         errors.clusters.check_rows(data.rows, data.labels)
     solution = solve_whole(table) if groups is None else solve_groups(table, groups.codes, groups.counts)
-    estimate = Estimate(solution, table.model, data.design, from_pandas=data.labels is not None)
+    estimate = Estimate(solution, table.model, data.design)
+    estimate.from_pandas = data.labels is not None
     if data.weights and (errors is None or errors.has_weights):
-        estimate.log_weights = sum_log_weights(table, groups)
+        estimate.log_weights = log_weights_later(table, groups)
     if errors:
         from numeric.results.robust.in_memory import robust_errors
 

@@ -68,7 +68,7 @@ def estimate_any(
         from numeric.streams.dask import fit_collections
 
         return fit_collections(x, y, weights, model, robust, clusters), output_like(x, y, weights)
-    errors, weights = read_errors(robust, clusters, weights, model)
+    errors, weights = read_errors(robust, clusters, weights, model) if robust else (None, weights)
     if has_tensor(x, y, weights):
         from numeric.api.autograd import fit_tensors
 

@@ -37,7 +37,8 @@ def grouped(
     The other arguments are those of `numeric.fit`.
     """
     model = make_model(intercept, degree, ridge, missing, statistics)
-    errors, weights = read_errors(make_robust(model, cov_type, clusters, lags), clusters, weights, model)
+    robust = make_robust(model, cov_type, clusters, lags)
+    errors, weights = read_errors(robust, clusters, weights, model) if robust else (None, weights)
     table, keys = open_members(x, y, weights, model), read_keys(groups)
     _check_keys(keys, table.data.rows, model.drop)
     index = shared_index([table.data.labels, *row_labels(groups)])

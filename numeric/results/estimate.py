@@ -35,7 +35,7 @@ class Estimate:
     response_labels: list[Any] | None = None  # the columns of a pandas y, which need not be text
     from_pandas: bool = False
     sandwich: Sandwich | None = None  # for robust errors
-    log_weights: np.ndarray | None = None  # their sum: None without weights, and NaN if it was not kept
+    log_weights: Any = None  # their sum, or a function for it. None without weights; NaN if it was not kept
 
     @cached_property
     def solution(self) -> Solution:
@@ -61,7 +61,8 @@ class Estimate:
 
     def per_parameter(self, values: Any) -> Any:
         """From slots to parameters: a model without an intercept has none for slot 0."""
-        return self.in_order(values if self.model.intercept else values[..., 1:])
+        values = values if self.model.intercept else values[..., 1:]
+        return self.in_order(values) if self.design.expansion else values
 
     @property
     def intercept_place(self) -> int:
@@ -195,36 +196,33 @@ class Estimate:
             places < 0, np.nan, prediction.residuals(self.basics, self.model, data, fits[..., places])
         )
 
-    def report_losses(self, stacklevel: int = 3) -> None:
+    def report_losses(self) -> None:
         """Refuse a single fit that lacks rows or robust errors. Warn once of each kind of loss."""
-        for message, category in (*self._aliased_columns(), *self._undefined_errors()):
-            warnings.warn(message, category, stacklevel=stacklevel)
+        count, rank = self.stored.count, self.stored.rank
+        full = self.stored.params.shape[-1] - (not self.model.intercept)
+        is_deficient = count[rank < full].any() if rank.ndim else rank.item() < full
+        if is_deficient and (message := self._aliased_columns(full)):
+            warnings.warn(message, AliasedWarning, stacklevel=3)
+        for message in self._undefined_errors(self.sandwich) if self.sandwich else ():
+            warnings.warn(message, stacklevel=3)
 
-    def _undefined_errors(self) -> Iterator[tuple[str, type[Warning]]]:
-        if self.sandwich is None:
-            return
-        for cause, members in self.sandwich.faults(self.freedom() > 0).items():
+    def _undefined_errors(self, sandwich: Sandwich) -> Iterator[str]:
+        for cause, members in sandwich.faults(self.freedom() > 0).items():
             if members.any() and not self.shape:
                 raise ValueError(cause)
             if members.any():
-                yield (
-                    f"Standard errors are NaN in {members.sum():,} of {members.size:,} fits. {cause}",
-                    UserWarning,
-                )
-        if (self.sandwich.inflation < 0).any():
+                yield f"Standard errors are NaN in {members.sum():,} of {members.size:,} fits. {cause}"
+        if (sandwich.inflation < 0).any():
             cause = "Clustering in two ways gave a negative variance, whose standard error is NaN."
-            yield f"{cause} That is common with few clusters: cluster in one way.", UserWarning
+            yield f"{cause} That is common with few clusters: cluster in one way."
 
-    def _aliased_columns(self) -> Iterator[tuple[str, type[Warning]]]:
-        count, rank = self.stored.count, self.stored.rank
-        full = self.stored.params.shape[-1] - (not self.model.intercept)
-        if not (count[rank < full].any() if rank.ndim else rank.item() < full):
-            return
-        if not self.shape and not count:
+    def _aliased_columns(self, full: int) -> str:
+        if not self.shape and not self.stored.count:
             raise ValueError(NO_USABLE_ROW)
         aliased = (self.aliased() & (self.basics.count > 0)[..., None]).reshape(-1, full)
         if names := [repr(name) for name, lost in zip(self.names, aliased.T, strict=True) if lost.any()]:
             listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
             members = f" in {aliased.any(axis=1).sum():,} of {len(aliased):,} fits" * bool(self.shape)
             cause = "Such a column is a combination of earlier ones, so its parameter is NaN."
-            yield f"Aliased{members}: {listed}. {cause}", AliasedWarning
+            return f"Aliased{members}: {listed}. {cause}"
+        return ""

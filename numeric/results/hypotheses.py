@@ -39,7 +39,13 @@ def bic(fit: Estimate) -> np.ndarray:
 
 
 def has_likelihood(fit: Estimate) -> bool:
-    return fit.log_weights is None or not np.isnan(fit.log_weights).any()
+    return not np.isnan(_log_weights(fit)).any()
+
+
+def _log_weights(fit: Estimate) -> Any:
+    if fit.log_weights is None:
+        return 0.0
+    return fit.log_weights() if callable(fit.log_weights) else fit.log_weights
 
 
 @np.errstate(all="ignore")
@@ -52,7 +58,7 @@ def _deviance(fit: Estimate) -> np.ndarray:
             "saved or pickled Accumulators do not keep them. Fit these rows with numeric.fit on the CPU."
         )
     deviance = fit.n() * (np.log(2 * np.pi * fit.solution.rss / fit.n()) + 1)
-    return np.where(fit.freedom() > 0, deviance - (0 if fit.log_weights is None else fit.log_weights), np.nan)
+    return np.where(fit.freedom() > 0, deviance - _log_weights(fit), np.nan)
 
 
 @np.errstate(all="ignore")

@@ -1,6 +1,7 @@
 """The sum of the logarithms of a fit's weights. Its likelihood has that term, and its moments do not."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,19 @@ from numeric.inputs.data import Data
 from numeric.results.keys import Keys
 
 NOT_KEPT = np.array(np.nan)
-SLICE_VALUES = 2**16
+FEW_VALUES, SLICE_VALUES = 2**10, 2**16
 FOLD = 8  # so many weights are multiplied before a logarithm is taken, which is the slow step
+
+
+def log_weights_later(table: Any, groups: Keys | None) -> Any:
+    """`sum_log_weights` or, where that would slow a small fit, a function that gives it from a copy."""
+    (weights,), is_plain = (
+        table.data.weights,
+        isinstance(table, Table) and groups is None and not table.model.drop,
+    )
+    if is_plain and 0 < weights.values.size <= FEW_VALUES:
+        return partial(_sum_logs, weights.floats()[..., 0].copy())
+    return sum_log_weights(table, groups)
 
 
 def sum_log_weights(table: Any, groups: Keys | None = None) -> np.ndarray | None:
@@ -22,7 +34,7 @@ def sum_log_weights(table: Any, groups: Keys | None = None) -> np.ndarray | None
     if not isinstance(table, Table) or not model.statistics or 0 in data.batch:
         return NOT_KEPT
     total: Any = 0.0 if groups is None else np.zeros((*data.batch, len(groups.counts) + 1))
-    step = max(FOLD, SLICE_VALUES // math.prod(data.batch))
+    step = FOLD * max(FOLD, SLICE_VALUES // (FOLD * math.prod(data.batch)))
     for start in range(0, data.rows, step):
         rows = np.s_[start : start + step]
         weights = _counted_weights(data, rows, model.drop)
@@ -30,7 +42,7 @@ def sum_log_weights(table: Any, groups: Keys | None = None) -> np.ndarray | None
             total = total + _sum_logs(weights)
         else:  # a row without a group goes to the spare place at the end
             places: Any = ..., groups.codes[rows]
-            np.add.at(total, places, np.log(np.where(weights > 0, weights, 1.0)))
+            np.add.at(total, places, _logs(weights))
     return total if groups is None else total[..., :-1]
 
 
@@ -43,7 +55,11 @@ def _counted_weights(data: Data, rows: slice, drop: bool) -> np.ndarray:
 
 
 def _sum_logs(weights: np.ndarray) -> Any:
-    foldable = weights.size > 1000 and weights.shape[-1] % FOLD == 0
-    if foldable and weights.min() > 2.0**-100 and weights.max() < 2.0**100:
-        return np.log(weights.reshape(*weights.shape[:-1], FOLD, -1).prod(axis=-2)).sum(axis=-1)
-    return np.log(np.where(weights > 0, weights, 1.0)).sum(axis=-1)
+    if weights.shape[-1] % FOLD == 0 and weights.min() > 2.0**-100 and weights.max() < 2.0**100:
+        weights = weights.reshape(*weights.shape[:-1], FOLD, -1).prod(axis=-2)
+    return _logs(weights).sum(axis=-1)
+
+
+def _logs(weights: np.ndarray) -> np.ndarray:
+    """Zero for a weight of zero."""
+    return np.log(weights + (weights == 0))

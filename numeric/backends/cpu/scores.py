@@ -18,11 +18,20 @@ from numeric.backends.cpu.loading import (
     read_header,
     screen_block,
 )
-from numeric.backends.cpu.memory import address, allocate, doubles, release, row_of, vectors
+from numeric.backends.cpu.memory import (
+    address,
+    allocate,
+    doubles,
+    integers,
+    prefetch,
+    release,
+    row_of,
+    vectors,
+)
 from numeric.backends.cpu.score_sums import add_rows, add_to_clusters, close_clusters, close_windows
 from numeric.core.arithmetic import fma, sqrt, where
 from numeric.core.layout import START, STOP, Header
-from numeric.generated.steps import eliminate, product
+from numeric.generated.steps import accumulate_biased_pairs, eliminate, product
 
 # A member's findings: the least 1 - leverage, its row, and then each shifted column's squared norm.
 SLACK, SLACK_ROW, NORMS = range(3)
@@ -64,11 +73,14 @@ def sum_scores(
             count = (length + LANES - 1) // LANES
             paired = load_block(table, member, first, 1, length, block, paired)
             used = int(screen_block(table, k + 1, count, block)) if table.weighted or table.drop else length
-            paired = _to_residuals(table, count, block, paired, _row(shifts, index), _row(curves, index))
-            if in_pairs:  # the rest of the curve shows in a nearly perfect fit with very uneven weights
-                subtract_curve(
-                    planes + k * pitch, doubles(_row(curves, index) + 16 * k), k, count, block, paired
-                )
+            paired = _shift_columns(table, count, block, paired, _row(shifts, index))
+            if (
+                in_pairs
+            ):  # the second pair of the curve shows in a nearly perfect fit with very uneven weights
+                for part in range(_row(curves, index), _row(curves, index + 1), 16 * k):
+                    subtract_curve(planes + k * pitch, doubles(part), k, count, block, paired)
+            else:
+                _subtract_roughly(k, count, block, doubles(_row(curves, index)))
             _set_weights_aside(k, count, block, weights, score_low, found)
             _transform(scores, block, whitening, map_low, k, count)
             _weigh_residuals(k, count, block, weights, score_low, scales[index])
@@ -93,17 +105,36 @@ def _row(array: Any, index: int) -> int:
 
 
 @routine
-def _to_residuals(table: Header, count: int, block: Planes, paired: bool, shifts: int, curve: int) -> bool:
-    """Shift the columns, and replace the response by its residual from a curve in the shifted columns."""
+def _shift_columns(table: Header, count: int, block: Planes, paired: bool, shifts: int) -> bool:
+    """Make the columns that the curves and the maps apply to."""
     (planes, pitch, low), k = block, table.k
     paired |= convert_times(table, count, block)
     for slot in range(1, 2 if table.degree > 1 else k):
         shift = doubles(shifts)[slot], doubles(shifts)[k + slot]
         if shift[0] != 0.0:
             paired |= shift_column(planes + slot * pitch, low, count, planes, shift)
-    paired |= raise_powers(table, count, block)
-    subtract_curve(planes + k * pitch, doubles(curve), k, count, block, paired)
-    return paired
+    return paired | raise_powers(table, count, block)
+
+
+@routine
+def _subtract_roughly(k: int, count: int, block: Planes, curve: Any) -> None:
+    """`subtract_curve` to about 96 bits of the terms, in a fifth of the operations."""
+    planes, pitch, low = block
+    response = planes + k * pitch
+    for index in range(count):
+        bias = abs(vectors(response)[index]) + abs(curve[0])
+        for slot in range(1, k):
+            bias = fma(abs(vectors(planes + slot * pitch)[index]), abs(curve[slot]), bias)
+        total = accumulate_biased_pairs((4.0 * bias, spread(0.0)), (spread(-1.0), 0.0), (curve[0], curve[k]))
+        for slot in range(1, k + 1):
+            plane = planes + slot * pitch
+            factor = (-curve[slot], -curve[k + slot]) if slot < k else (1.0, 0.0)
+            total = accumulate_biased_pairs(
+                total, (vectors(plane)[index], vectors(plane + low)[index]), factor
+            )
+            prefetch(integers(plane + pitch - 64)[0] + index * integers(plane + pitch - 64)[1])
+        vectors(response)[index] = (total[0] - 4.0 * bias) + total[1]
+        vectors(response + low)[index] = 0.0
 
 
 @routine

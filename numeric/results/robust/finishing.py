@@ -75,4 +75,4 @@ def _noise(plan: Plan, scores: Scores, freedom: np.ndarray) -> tuple[np.ndarray,
     cancellation = np.where(basis.deviations == 0, 0.0, terms / (basis.deviations * np.sqrt(freedom)))
     if basis.in_pairs:
         return 4 * UNIT**2 * reach, 2.0**-136 * cancellation
-    return UNIT * reach, 4 * UNIT**2 * cancellation
+    return UNIT * reach, 2.0**-96 * cancellation

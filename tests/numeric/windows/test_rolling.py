@@ -173,3 +173,8 @@ def test_a_bad_value_is_named_even_if_no_window_is_full(window, value, missing):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         numeric.rolling(**{"x": [1, 2, 4], "y": [1, 3, 2], "window": 3} | arguments)
+
+
+def test_weighted_windows_refuse_information_criteria():
+    with pytest.raises(AttributeError, match="logarithms of the weights"):
+        _ = numeric.rolling([1.0, 2, 4, 8], [1.0, 3, 4, 9], 3, weights=[1.0, 2, 1, 2]).aic
