@@ -28,6 +28,8 @@ class Fit:
     It holds no reference to the input. For a fit from `numeric.ols`, `x` is a table that also holds y.
     """
 
+    _params: Any = None
+
     def __init__(self, estimate: Estimate, output: Output = ARRAYS) -> None:
         self._estimate, self._output = estimate, output
 
@@ -51,10 +53,14 @@ class Fit:
         """The names of the columns of y, if they had any."""
         return self._estimate.design.response_names
 
-    @cached_property
+    @property
     def params(self) -> Any:
         """The parameters, intercept first. That of an aliased column is NaN."""
-        return self._output.export(self._estimate.per_parameter(self._estimate.stored.params), "params")
+        if self._params is None:  # cached_property takes a lock, which a small fit would feel
+            self._params = self._output.export(
+                self._estimate.per_parameter(self._estimate.stored.params), "params"
+            )
+        return self._params
 
     @property
     def intercept(self) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from numeric.backends.cpu.table import Table
+from numeric.inputs.blocks import Block, Format
 from numeric.inputs.data import Data
 from numeric.results.keys import Keys
 
@@ -22,8 +23,12 @@ def log_weights_later(table: Any, groups: Keys | None) -> Any:
         isinstance(table, Table) and groups is None and not table.model.drop,
     )
     if is_plain and 0 < weights.values.size <= FEW_VALUES:
-        return partial(_sum_logs, weights.floats()[..., 0].copy())
+        return partial(_sum_copied, weights.values.copy(), weights.format)
     return sum_log_weights(table, groups)
+
+
+def _sum_copied(values: np.ndarray, format: Format) -> Any:
+    return _sum_logs(Block(values, format).floats()[..., 0])
 
 
 def sum_log_weights(table: Any, groups: Keys | None = None) -> np.ndarray | None:

@@ -18,7 +18,7 @@ class Basis(NamedTuple):
 
     scales: np.ndarray  # a power of two that brings the residuals near 1, so that their squares are in range
     shifts: np.ndarray  # (2k): high and low parts
-    curves: np.ndarray  # (2k or 4k): the solution for the shifted columns as a pair, and any rest as another
+    curves: np.ndarray  # (2k or 4k): the solution for the shifted columns, as the sum of one or two pairs
     # (1 or 2, 2k, k): high and any low parts. The first k rows make the shifted columns orthonormal.
     # The others, of length 1, turn orthonormal columns into influences.
     maps: np.ndarray
@@ -61,7 +61,7 @@ def basis_in_pairs(moments: "ExactMoments", solution: Solution, model: "Model") 
 
     from numeric.results.robust.long_factor import long_solution
     from numeric.solve.exact.reference import mean_shifts
-    from numeric.solve.exact.rounding import as_pair, rational, rounded_root
+    from numeric.solve.exact.rounding import as_pair, rational, rounded, rounded_root
 
     def as_pairs(rows: list[list[fmpq]]) -> np.ndarray:
         pairs = [[as_pair(value) if value else (0.0, 0.0) for value in row] for row in rows]
@@ -74,8 +74,10 @@ def basis_in_pairs(moments: "ExactMoments", solution: Solution, model: "Model") 
     divisors = (rational(length if 0 < length < np.inf else 1.0) for length in lengths)
     readout = [[value / divisor for value in own] for own, divisor in zip(columns, divisors, strict=True)]
     curve, *whitening = (shift_basis(list(row), shifts, model.degree) for row in (curve, *root))
-    rest = [value - sum(map(rational, as_pair(value))) if abs(value) < 2**1000 else value for value in curve]
-    curves = as_pairs([curve, rest]).swapaxes(0, 1).reshape(1, -1)
+    # Products with the leading floats are subtracted exactly, and what is left is then far smaller.
+    leading = [rational(rounded(value)) if abs(value) < 2**1000 else value for value in curve]
+    rest = [value - own for value, own in zip(curve, leading, strict=True)]
+    curves = as_pairs([leading, rest]).swapaxes(0, 1).reshape(1, -1)
     deviations = np.fmax.reduce(solution.stderr / lengths, axis=1)  # from the RSS, it could be out of range
     return _scaled(deviations, as_pairs([shifts]).reshape(1, -1), curves, as_pairs(whitening + readout)[None])
 

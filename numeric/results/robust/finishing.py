@@ -74,5 +74,5 @@ def _noise(plan: Plan, scores: Scores, freedom: np.ndarray) -> tuple[np.ndarray,
     terms = (np.abs(basis.curves[:, :k]) * norms).sum(axis=1) * basis.scales
     cancellation = np.where(basis.deviations == 0, 0.0, terms / (basis.deviations * np.sqrt(freedom)))
     if basis.in_pairs:
-        return 4 * UNIT**2 * reach, 2.0**-136 * cancellation
+        return 4 * UNIT**2 * reach, 2.0**-150 * cancellation
     return UNIT * reach, 2.0**-96 * cancellation
