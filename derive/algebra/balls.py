@@ -4,6 +4,7 @@ A comparison of balls is true only if it is certain. Where an operation has no v
 could hold, the entry is NaN. Work inside `flint.ctx.workprec(BITS)`.
 """
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
@@ -100,8 +101,9 @@ class Balls:
                 return _inverse(a) @ b
             case "pinv", [a]:
                 return _inverse(a.T @ a) @ a.T
-            case "pow", [a]:
-                return _entrywise(lambda entry: entry**e.data, a)
+            case "pow", [a]:  # FLINT's own power is NaN for a ball that holds zero
+                power = _entrywise(lambda entry: math.prod([entry] * abs(e.data), start=arb(1)), a)
+                return power if e.data >= 0 else _entrywise(lambda entry: 1 / entry, power)
             case function, _:
                 return _entrywise(ENTRYWISE[function], *args)
 

@@ -35,13 +35,17 @@ def any_size(random: Random) -> Fraction:
     return proper(random) * Fraction(10) ** random.randint(-6, 9)
 
 
+def numbers_in(terms: Iterable[Expr]) -> list[Fraction]:
+    return sorted({Fraction(1), *(e.data for e in every_part(*terms) if e.op == "number")})
+
+
 def kinds(terms: Iterable[Expr]) -> list[Draw]:
     """Also numbers near those in the terms, where a logarithm or an absolute value may change its nature."""
-    numbers = sorted({Fraction(1), *(e.data for e in every_part(*terms) if e.op == "number")})
+    numbers = numbers_in(terms)
 
     def nearby(random: Random) -> Fraction:
         centre = random.choice(numbers) * random.choice([1, 1, -1])
-        return centre + signed(random) / 10 * random.choice([1, centre, centre * 10])
+        return centre + signed(random) / 10 * random.choice([Fraction(1), centre, centre * 10])
 
     def between(random: Random) -> Fraction:
         low = random.randrange(len(numbers))

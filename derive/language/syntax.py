@@ -14,6 +14,7 @@ MAX_DEPTH = 100
 MAX_NAMES = 100
 SIGNS = {"^": "**", "×": "*", "·": "*", "−": "-", "ᵀ": ".T"}
 SIGNS |= {"≤": "<=", "≥": ">=", "≠": "!="}
+SIGNS |= dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 WORDS = {"lambda": "λ", "π": "pi"}
 SINGLE_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import cycle
 from random import Random
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from derive.models.model import Model
 from derive.models.skeleton import Skeleton
 
 TRIALS = 32
+AGREEING = 8  # a model is refused only if one trial in this many shows the same flaw
+TOUR, MOST_STOPS = 4, 60  # the trial that visits each number in the text, and how many at most
 REDRAWS = 20  # of the rows on which the model has no value
 VECTOR_LENGTH = 2
 
@@ -48,7 +51,10 @@ def examples(model: Model, skeleton: Skeleton, equations: NormalEquations) -> It
     entries = [list(map(skeleton.shown, row)) for row in equations.entries()]
     flaws = []
     for example in _defined_examples(model):
-        flaws.append(_flaw(example.evaluated(steps), skeleton, equations, entries))
+        balls = example.evaluated(steps)
+        if not all(_is_finite(balls(e)).all() for row in entries for e in row):
+            continue
+        flaws.append(_flaw(balls, skeleton, equations, entries))
         if flaws[-1] is None:
             yield example
     if not flaws:
@@ -58,7 +64,13 @@ def examples(model: Model, skeleton: Skeleton, equations: NormalEquations) -> It
             reason += ". Only a positive number is raised to a power that is not a fixed whole number"
         raise Unsolvable("undefined", f"the model has no value on any of the data tried: {reason}")
     if all(flaws):
-        raise _explained(max(filter(None, flaws), key=lambda flaw: flaw[:2]), model, skeleton, equations)
+        mildest = max(filter(None, flaws), key=lambda flaw: flaw[:2])
+        error = _explained(mildest, model, skeleton, equations)
+        if flaws.count(mildest) * AGREEING < len(flaws):  # then other data might do better still
+            raise NotImplementedError(
+                f"undecided: no data was found that fixes every unknown. At best, {error}"
+            )
+        raise error
 
 
 def _defined_examples(model: Model) -> Iterator[Example]:
@@ -70,11 +82,17 @@ def _defined_examples(model: Model) -> Iterator[Example]:
     count = sum(lengths.get(unknown.rows, 1) for unknown in model.unknowns)
     sides = {side for e in parts for side in (*e.shape, e.data if e.op == "size" else UNIT)} - {UNIT}
     widths = [e.cols for e in model.data if e.cols not in (UNIT, e.rows)]
+    numbers = samples.numbers_in([model.objective])[-MOST_STOPS:]
+    stops = [sign * number for number in numbers for sign in (1, 1, -1)]
     for trial in range(TRIALS):
         random = Random(trial)
         sizes = dict.fromkeys(sides, count + 2 if trial < 4 else 3 * count + 6)
+        is_tour = trial == TOUR and not widths and not model.definite
+        sizes |= dict.fromkeys(sides if is_tour else (), count + len(stops))
         sizes |= dict.fromkeys(widths if trial % 3 < 2 else (), VECTOR_LENGTH) | lengths
         pools = {symbol: _pool(kinds, trial, random) for symbol in (*model.constants, *model.data)}
+        for symbol in (e for e in model.data if is_tour):
+            pools[symbol] = [_in_turn(random.sample(stops, len(stops)))]
         example = Example({symbol: _drawn(symbol, pools[symbol], sizes, random) for symbol in pools}, sizes)
         for symbol in model.definite:
             example.data[symbol] = _definite(sizes[symbol.rows], random)
@@ -95,6 +113,12 @@ def _pool(kinds: list[samples.Draw], trial: int, random: Random) -> list[samples
     return [kinds, [random.choice(kinds)], kinds[3:5], kinds[:2]][trial % 4]
 
 
+def _in_turn(numbers: list[Fraction]) -> samples.Draw:
+    """Just beside each number in turn, where a narrow peak or a hinge may be."""
+    turns = cycle(numbers)
+    return lambda random: next(turns) + samples.signed(random) / 1000
+
+
 def _drawn(symbol: Expr, pool: list[samples.Draw], sizes: dict[Dim, int], random: Random) -> Array:
     rows, cols = (sizes.get(side, 1) for side in symbol.shape)
     entries = (f"{float(random.choice(pool)(random)):.15g}" for _ in range(rows * cols))  # exact as printed
@@ -107,10 +131,13 @@ def _definite(size: int, random: Random) -> Array:
     return np.array([list(map(Fraction, row)) for row in entries], dtype=object)
 
 
+def _is_finite(values: Array) -> Array:
+    return np.frompyfunc(flint.arb.is_finite, 1, 1)(values).astype(bool)
+
+
 def _faults(balls: Balls, fixed: list[Expr], needed: list[Fact]) -> dict[Dim, Array]:
     """For each size, the rows in which a condition fails or a value is not finite."""
-    is_finite = np.frompyfunc(flint.arb.is_finite, 1, 1)
-    checks = [(e.rows, is_finite(balls(e)).astype(bool)) for e in fixed]
+    checks = [(e.rows, _is_finite(balls(e))) for e in fixed]
     checks += [(fact.term.rows, balls.holds(fact)) for fact in needed]
     faults: dict[Dim, Array] = {}
     for rows, passed in checks:

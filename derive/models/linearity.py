@@ -131,6 +131,8 @@ def _by_logarithm(response: Expr, product: Expr, unknowns: Sequence[Expr]) -> st
 
     if not set(unknowns).isdisjoint(variables(response)):
         return None
+    if product.op == "mul" and product.args[0].op == "neg":
+        response, product = -response, product.args[0].args[0] * product.args[1]
     linear = logarithm(product)
     used = variables(linear)
     sought = [e for u in unknowns for e in (u, logged[u], inverted[u]) if e in used]

@@ -216,6 +216,8 @@ def test_the_checker_needs_the_conditions(monkeypatch):
         (Case("y = a - a + b*x", "a,b"), "not identifiable", "no effect"),
         (Case("y = X@a + X@b", "a,b", matrices="X"), "not identifiable", "a and b apart"),
         (Case("y = a*log(-1 - x^2)", "a"), "undefined", "-1 - x² > 0"),
+        (Case("y = -a*exp(b*x)", "a,b"), "not linear", r"log\(-y\)"),
+        (Case("y = a*1e300*1e300*x", "a"), "undefined", "fit in a float"),
         (Case("y = a*9^9^9", "a"), "undefined", "fit in a float"),
     ],
 )
@@ -232,6 +234,7 @@ def test_a_model_without_a_solution_is_told_why(case, verdict, words):
         "y = a*sin(2*pi*x) + b*cos(2*pi*x)",
         "y = a*exp(-(x - 100)^2) + b*exp(-(x - 200)^2)",
         "y = a*x + b*abs(x + 500)",
+        "y = a*max(0, 1 - 9*abs(x - 400)) + b*max(0, 1 - 9*abs(x - 6500))",
         "sum((y - a - b*x)^2) - 1e6*b^2",
     ],
 )
