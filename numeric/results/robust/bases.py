@@ -67,7 +67,8 @@ def basis_in_pairs(moments: "ExactMoments", solution: Solution, model: "Model") 
         pairs = [[as_pair(value) if value else (0.0, 0.0) for value in row] for row in rows]
         return np.moveaxis(np.array(pairs), -1, 0).copy()
 
-    shifts, kept = mean_shifts(moments, model), np.flatnonzero(~np.isnan(solution.params[0])).tolist()
+    shifts = [rational(rounded(mean)) for mean in mean_shifts(moments, model)]  # a float subtracts exactly
+    kept = np.flatnonzero(~np.isnan(solution.params[0])).tolist()
     root, curve = long_solution(moments, kept)
     columns = list(zip(*root, strict=True))
     lengths = [rounded_root(sum((value * value for value in own), fmpq(0))) for own in columns]
