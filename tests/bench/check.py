@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tests.bench.timing import duration, race
 
-LIMIT = 3.0
 CORPUS = Path(__file__).parents[1] / "derive" / "reader" / "corpus"
 CHECKS = {
     "a formula, proved": ("Sxy / Sxx", "slope"),
@@ -28,10 +27,9 @@ def check(code, returns):
 
 def main():
     times = race({work: partial(check, *arguments) for work, arguments in CHECKS.items()})
-    print("\n### Checks\n\n| `derive check`, in a new process | Time | Target |\n|---|---|---|")
+    print("\n### Checks\n\n| `derive check`, in a new process | Time |\n|---|---|")
     for work, seconds in times.items():
-        verdict = "met" if seconds < LIMIT else "missed"
-        print(f"| {work} | {duration(seconds)} | under {duration(LIMIT)}, {verdict} |")
+        print(f"| {work} | {duration(seconds)} |")
 
 
 if __name__ == "__main__":

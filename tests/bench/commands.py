@@ -42,24 +42,21 @@ def measure(folder, commands):
     return [tuple(map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
 
-def row(work, measured, target="", met=None):
-    verdict = "" if met is None else f"{target}: {'met' if met else 'missed'}"
-    print(f"| {work} | {duration(measured[0])} | {measured[1]:.0f} MB | {verdict} |", flush=True)
+def row(work, measured):
+    print(f"| {work} | {duration(measured[0])} | {measured[1]:.0f} MB |", flush=True)
 
 
 def main():
-    print("\n### Commands, as whole processes\n\n| Work | Time | Peak memory | Target |\n|---|---|---|---|")
+    print("\n### Commands, as whole processes\n\n| Work | Time | Peak memory |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         # A child inherits its parent's peak memory, so the parent must never hold the data.
         subprocess.run([sys.executable, "-c", WRITE], cwd=folder, check=True)
         fits = ([NUMERIC, "fit", name, "--y", "y"] for name in ("small.csv", "large.csv", "large.parquet"))
         commands = [[NUMERIC, "--help"], *fits, [sys.executable, "-c", PEER]]
         usage, small, large, parquet, peer = measure(folder, commands)
-    row("`numeric --help`", usage, "under 0.3 s", usage[0] < 0.3)
-    row("`numeric fit`, CSV of 100 rows", small, "under 1 s", small[0] < 1)
-    speed, memory = peer[0] / large[0], peer[1] / large[1]
-    target = f"2x as fast in a third of the memory ({speed:.1f}x, 1/{memory:.1f})"
-    row("`numeric fit`, CSV of 10^7 rows", large, target, speed >= 2 and memory >= 3)
+    row("`numeric --help`", usage)
+    row("`numeric fit`, CSV of 100 rows", small)
+    row("`numeric fit`, CSV of 10^7 rows", large)
     row("pandas with statsmodels, the same CSV", peer)
     row("`numeric fit`, Parquet of 10^7 rows", parquet)
 

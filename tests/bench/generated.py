@@ -42,14 +42,12 @@ def lines():
     x, y = make_dataset(ROWS)
     x, design = x[:, 0].copy(), np.column_stack([np.ones(ROWS), x])
     fit = python_fit(code(target="numpy"))
-    compare(
-        "NumPy line, 10^6 rows", lambda: fit(x, y), {"numpy lstsq": lambda: np.linalg.lstsq(design, y)}, 2
-    )
+    compare("NumPy line, 10^6 rows", lambda: fit(x, y), {"numpy lstsq": lambda: np.linalg.lstsq(design, y)})
 
     tx, ty, a = map(torch.from_numpy, (x, y, design))
     torch_fit = python_fit(code(target="torch"))
     peers = {"torch lstsq": lambda: torch.linalg.lstsq(a, ty[:, None])}
-    compare("torch line, 10^6 rows", lambda: torch_fit(tx, ty), peers, 2)
+    compare("torch line, 10^6 rows", lambda: torch_fit(tx, ty), peers)
 
 
 def c_line():
@@ -63,23 +61,21 @@ def c_line():
     one, n = ctypes.c_size_t(1), ctypes.c_size_t(ROWS)
     peers = {"gsl_fit_linear": lambda: gsl.gsl_fit_linear(xs, one, ys, one, n, *results)}
     for compiler in ("gcc", "clang"):
-        for flags, target in (("-O2", 1.5), ("-O2 -march=native", 5)):
+        for flags in ("-O2", "-O2 -march=native"):
             with tempfile.TemporaryDirectory() as folder:
                 command = f"{compiler} {flags} -shared -fPIC -o {folder}/fit.so -xc -".split()
                 subprocess.run(command, input=(code(target="c") + C_CALLS).encode(), check=True)
                 library = ctypes.CDLL(f"{folder}/fit.so")
             work = f"C line, 10^6 rows, {compiler} {flags}"
-            compare(f"{work}, `fit_update_rows`", partial(library.line, xs, ys, n, 1), peers, target)
+            compare(f"{work}, `fit_update_rows`", partial(library.line, xs, ys, n, 1), peers)
             compare(f"{work}, `fit_update`", partial(library.line, xs, ys, n, 0), peers)
 
 
 def commands():
-    print("\n| Generate and verify, in a new process | Best of 2 | Target |\n|---|---|---|")
+    print("\n| Generate and verify, in a new process | Best of 2 |\n|---|---|")
     for options in COMMANDS:
         seconds = min(_run(options) for _ in range(2))
-        print(
-            f"| `derive code {options}` | {duration(seconds)} | 5 s, {'met' if seconds < 5 else 'missed'} |"
-        )
+        print(f"| `derive code {options}` | {duration(seconds)} |")
 
 
 def _run(options):

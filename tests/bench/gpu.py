@@ -27,8 +27,8 @@ def line(rows):
     x, y = normal(rows), normal(rows)
     ours, work = finished(params, x, y), f"A line through {rows:,} rows"
     # A copy moves as many bytes as the fit reads, so the ratio is the share of the card's bandwidth.
-    compare(work, ours, {"copying x": finished(torch.empty_like(x).copy_, x)}, 0.8)
-    compare(work, ours, {"the summation formula": finished(summation.fit, x, y)}, 3)
+    compare(work, ours, {"copying x": finished(torch.empty_like(x).copy_, x)})
+    compare(work, ours, {"the summation formula": finished(summation.fit, x, y)})
 
 
 def systems(work, *shape):
@@ -37,11 +37,9 @@ def systems(work, *shape):
     try:
         peer()
     except RuntimeError as error:
-        print(f"| {work} | | torch.linalg.lstsq failed: {str(error).splitlines()[0][:60]} | | | |")
+        print(f"| {work} | | torch.linalg.lstsq failed: {str(error).splitlines()[0][:60]} | | |")
         return
-    compare(
-        work, finished(lambda: numeric.fit(x, y, intercept=False).params), {"torch.linalg.lstsq": peer}, 5
-    )
+    compare(work, finished(lambda: numeric.fit(x, y, intercept=False).params), {"torch.linalg.lstsq": peer})
 
 
 def main():

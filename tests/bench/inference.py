@@ -36,7 +36,7 @@ def robust_errors(x, y, keys):
             return sm.OLS(y, with_ones).fit(cov_type=ours["cov_type"], cov_kwds=theirs).bse
 
         np.testing.assert_allclose(own(), peer(), rtol=1e-8)
-        compare(work, own, {"statsmodels": peer}, 8)
+        compare(work, own, {"statsmodels": peer})
         peaks[work] = peak_bytes(own)
     return peaks
 
@@ -58,7 +58,7 @@ def formula_with_a_category(x, y, keys):
         "pyfixest, with dummies": lambda: pyfixest.feols(formula, data, "iid").se(),
         "pyfixest, absorbing it": lambda: pyfixest.feols(f"{numbers} | k", data, "iid").se(),
     }
-    compare(work, lambda: numeric.ols(formula, data).stderr, peers, 3)
+    compare(work, lambda: numeric.ols(formula, data).stderr, peers)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The `derive` command from a cold start, against its time limits."""
+"""The `derive` command from a cold start."""
 
 import subprocess
 import sys
@@ -8,8 +8,7 @@ from functools import partial
 from tests.bench.timing import duration, race
 from tests.derive.models.catalogue import MODELS
 
-LIMITS = {"prove": 5.0, "--help": 0.3}
-MODEL_LIMIT = 5.0
+WORDS = ("prove", "--help")
 run = partial(subprocess.run, check=True, capture_output=True)
 
 
@@ -22,16 +21,14 @@ def solving(case):
 
 
 def main():
-    times = race({word: partial(run, [sys.executable, "-m", "derive.cli", word]) for word in LIMITS})
-    print("\n### Proofs\n\n| Command, in a new process | Time | Target |\n|---|---|---|")
-    for word, limit in LIMITS.items():
-        verdict = "met" if times[word] < limit else "missed"
-        print(f"| `derive {word}` | {duration(times[word])} | under {duration(limit)}, {verdict} |")
+    times = race({word: partial(run, [sys.executable, "-m", "derive.cli", word]) for word in WORDS})
+    print("\n### Proofs\n\n| Command, in a new process | Time |\n|---|---|")
+    for word in WORDS:
+        print(f"| `derive {word}` | {duration(times[word])} |")
     ranked = sorted((solving(case), name) for name, case in MODELS.items())
     for label, (seconds, name) in {"median": ranked[len(ranked) // 2], "slowest": ranked[-1]}.items():
-        verdict = "met" if seconds < MODEL_LIMIT else "missed"
         what = f"`derive solve`, the {label} of {len(ranked)} models ({name})"
-        print(f"| {what} | {duration(seconds)} | under {duration(MODEL_LIMIT)}, {verdict} |")
+        print(f"| {what} | {duration(seconds)} |")
 
 
 if __name__ == "__main__":

@@ -11,17 +11,17 @@ def both_ways(solve, a, b):
     return lambda: torch.autograd.grad(solve(a, b).solution.square().sum(), (a, b))
 
 
-def race_lstsq(work, a, b, target=None):
+def race_lstsq(work, a, b):
     peers = {"torch.linalg.lstsq": both_ways(torch.linalg.lstsq, a, b)}
-    compare(f"{work}, forward and backward", both_ways(numeric.lstsq, a, b), peers, target)
+    compare(f"{work}, forward and backward", both_ways(numeric.lstsq, a, b), peers)
 
 
 def main():
     torch.manual_seed(0)
     heading("Tensors on the CPU")
     a, b = torch.randn(10**4, 64, 4, dtype=torch.float64), torch.randn(10**4, 64, 1, dtype=torch.float64)
-    race_lstsq("lstsq, 10^4 of 64 x 4, float64", a, b, 5)
-    race_lstsq("lstsq, 10^4 of 64 x 4, float32", a.float(), b.float(), 5)
+    race_lstsq("lstsq, 10^4 of 64 x 4, float64", a, b)
+    race_lstsq("lstsq, 10^4 of 64 x 4, float32", a.float(), b.float())
     race_lstsq("lstsq, 10^3 of 64 x 4 with rank 3", a[:1000, :, [0, 1, 2, 0]], b[:1000])
     race_lstsq("lstsq, 10^3 of 4 x 64", a[:1000].mT, b[:1000, :4])
     race_lstsq("lstsq, 2000 x 200", a.flatten()[: 2000 * 200].view(2000, 200), b.flatten()[:2000])

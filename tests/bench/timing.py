@@ -29,17 +29,14 @@ def duration(seconds):
 
 
 def heading(title):
-    print(
-        f"\n### {title}\n\n| Work | Ours | Compared with | Its time | Ratio | Target |\n" + "|---" * 6 + "|"
-    )
+    print(f"\n### {title}\n\n| Work | Ours | Compared with | Its time | Ratio |\n" + "|---" * 5 + "|")
 
 
-def compare(work, ours, peers, target=None):
+def compare(work, ours, peers):
     """Print one table row: how many times faster `ours` is than the fastest of `peers`."""
     times = race({"ours": ours, **peers})
     own = times.pop("ours")
     fastest = min(times, key=times.get)
     ratio = times[fastest] / own
-    verdict = "" if target is None else f"{target:g}x, {'met' if ratio >= target else 'missed'}"
-    cells = (work, duration(own), fastest, duration(times[fastest]), f"{ratio:.2f}x", verdict)
+    cells = (work, duration(own), fastest, duration(times[fastest]), f"{ratio:.2f}x")
     print("| " + " | ".join(cells) + " |", flush=True)

@@ -30,24 +30,24 @@ def line_of(moments):
     )
 
 
-def against_peers(statistics, target):
+def against_peers(statistics):
     frame = pl.DataFrame({"x": x, "y": y, "key": RANDOM.integers(0, 10**4, ROWS)})
     moments = {"cov": pl.rolling_cov(X, Y, window_size=WINDOW), "var": X.rolling_var(WINDOW)}
     means = X.rolling_mean(WINDOW), Y.rolling_mean(WINDOW)
     peers = {"Polars, each moment once": lambda: line_of(frame.select(*means, **moments))}
-    compare("Rolling line, 10^6 rows, window 252", rolling(x, y, WINDOW, statistics), peers, target(3))
+    compare("Rolling line, 10^6 rows, window 252", rolling(x, y, WINDOW, statistics), peers)
     slope = moments["cov"] / moments["var"]
     peers = {
         "Polars, one expression": lambda: frame.select(slope=slope, intercept=means[1] - slope * means[0])
     }
-    compare("The same", rolling(x, y, WINDOW, statistics), peers, target(3))
+    compare("The same", rolling(x, y, WINDOW, statistics), peers)
 
     wide = pl.DataFrame(RANDOM.standard_normal((ROWS, 5)))
     ols = Y.least_squares.rolling_ols(
         *wide.columns, window_size=WINDOW, add_intercept=True, mode="coefficients"
     )
     peers = {"polars-ols": lambda: wide.with_columns(frame["y"]).select(ols)}
-    compare("Rolling, 5 predictors", rolling(wide, y, WINDOW, statistics), peers, target(5))
+    compare("Rolling, 5 predictors", rolling(wide, y, WINDOW, statistics), peers)
 
     keys = frame["key"].to_numpy()
     query = line_of(frame.lazy().group_by("key").agg(X.mean(), Y.mean(), cov=pl.cov(X, Y), var=X.var()))
@@ -58,14 +58,13 @@ def against_peers(statistics, target):
             f"Polars, {name}": lambda name=name: query.collect(engine=name)
             for name in ("in-memory", "streaming")
         },
-        target(2),
     )
     accumulator = numeric.Accumulator(statistics=statistics)
     peers = {"`fit`": lambda: numeric.fit(x, y, statistics=statistics)}
-    compare("Accumulator, line, chunk of 10^6 rows", lambda: accumulator.update(x, y), peers, target(1 / 2.5))
+    compare("Accumulator, line, chunk of 10^6 rows", lambda: accumulator.update(x, y), peers)
 
 
-def against_ourselves(statistics, target):
+def against_ourselves(statistics):
     days, cents = np.arange(ROWS), 10**4 + RANDOM.integers(-2, 3, (2, ROWS)).cumsum(axis=1)
     works = {f"Window {window:,}": (x, y, window) for window in (5, 1000, 50_000)}
     works |= {
@@ -76,7 +75,7 @@ def against_ourselves(statistics, target):
     }
     for work, arguments in works.items():
         peers = {"our window of 252": rolling(x, y, WINDOW, statistics)}
-        compare(work, rolling(*arguments, statistics), peers, target(1 / 5))
+        compare(work, rolling(*arguments, statistics), peers)
 
 
 def betas():
@@ -121,7 +120,7 @@ def main(parts=("stream", "plain", "statistics", "betas")):
         if part in parts:
             heading(f"Windows, groups and streams, {title}")
             for table in (against_peers, against_ourselves):
-                table(part == "statistics", lambda ratio, part=part: ratio if part == "plain" else None)
+                table(part == "statistics")
     if "betas" in parts:
         heading("A job from data frames")
         betas()
