@@ -82,6 +82,8 @@ def _like_an_extreme(name: str, values: Expr) -> Expr:
 def _sampled_spread_sign(e: Expr, any_signs: bool) -> int | None:
     if any(node.op == "number" and abs(node.data) > LARGEST_FACTOR for node in algebra.walk(e)):
         return None
+    if set(algebra.symbols(e)) == {WEIGHTS}:
+        return None  # equal weights are not degenerate
     kinds = [kind for kind in DEGENERATE if not (any_signs and kind.endswith("x"))]
     if not any(any(abs(value) < FADED for value in _sample(e, 0, kind)) for kind in kinds):
         return None

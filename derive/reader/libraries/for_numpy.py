@@ -76,7 +76,9 @@ def deviation(a: Array, axis: Any = None, *, ddof: Any = 0, keepdims: bool = Fal
 def average(a: Array, axis: Any = None, weights: Any = None) -> Array:
     if weights is None:
         return operations.mean(a, axis)
-    if (weights := convert(weights)).axes != a.axes:
+    if (weights := convert(weights)).axes == a.axes[:1] and a.ndim == 2 and axis == 0:
+        return divide(sum_along(multiply(a, shapes.expand(weights, -1)), 0), sum_along(weights, 0))
+    if weights.axes != a.axes:
         raise Unsupported("weights of another shape than the data are not read")
     return divide(sum_along(multiply(a, weights), axis), sum_along(weights, axis))
 

@@ -57,7 +57,13 @@ def linregress(x: Array, y: Array) -> Record:
     x, y = x.cast("float64"), y.cast("float64")
     slope, intercept = moments.line(x, y)
     r, stderr = moments.correlation(x, y), Deferred(partial(_slope_error, x, y))
-    return Record(slope=slope, intercept=intercept, rvalue=r, pvalue=NOT_READ, stderr=stderr)
+    result = Record(slope=slope, intercept=intercept, rvalue=r, pvalue=NOT_READ, stderr=stderr)
+    result.extras = {"intercept_stderr": Deferred(partial(_intercept_error, x, y))}
+    return result
+
+
+def _intercept_error(x: Array, y: Array) -> Array:
+    return operations.multiply(_slope_error(x, y), operations.sqrt(operations.mean(operations.power(x, 2))))
 
 
 def _slope_error(x: Array, y: Array) -> Array:

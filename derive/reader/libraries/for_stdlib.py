@@ -32,8 +32,8 @@ def named_tuple(name: str, fields: Any) -> Class:
 
 def data_class(subject: Class | None = None, *, frozen: bool = False, slots: bool = False) -> Any:
     if subject is None:
-        return data_class
-    subject.kind = "dataclass"
+        return partial(data_class, frozen=frozen)
+    subject.kind, subject.is_frozen = "dataclass", frozen
     return subject
 
 

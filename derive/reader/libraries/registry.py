@@ -177,6 +177,8 @@ def attribute(subject: Any, name: str) -> Any:
             return CONSTANTS[dotted] if dotted in CONSTANTS else module_named(dotted)
         case Record() if name in subject.fields:
             return subject[subject.fields.index(name)]
+        case Record() if name in subject.extras:
+            return subject.extras[name]
         case Instance() if name in subject.attributes:
             return subject.attributes[name]
         case Instance(owner) if name in owner.attributes:

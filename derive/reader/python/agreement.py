@@ -7,15 +7,19 @@ A reading under which the code raises is not open. Where open readings disagree,
 
 from dataclasses import replace
 from itertools import groupby
+from math import factorial
 
 from derive.prover.counterexample import Dataset
 from derive.reader.errors import Raised, Stop, Unsettled, Unsupported
 from derive.reader.judge import judge, prove_every_path, stopped
 from derive.reader.problem import VECTORS
-from derive.reader.python.probing import first_accepted, sample
+from derive.reader.python.probing import first_accepted, sample, sample_any_width
 from derive.reader.python.readings import WORDS, Openings, Reading
+from derive.reader.python.results import Unnamed
 from derive.reader.trials import Trials, evaluate, same_values
 from derive.reader.verdict import Example, Verdict
+
+MAX_UNNAMED = 4  # fields whose every order is tried
 
 
 def agreed_verdict(openings: Openings) -> Verdict:
@@ -36,7 +40,7 @@ def _confirmed(openings: Openings, reading: Reading, verdict: Verdict) -> Verdic
     for other in (other for layout in layouts for other in openings.variants(layout, openings.considered)):
         if other == reading or (other.library == "torch" and "list" in proved_for):
             continue  # plain Python is not written for tensors
-        if isinstance(outcome := sample(other, openings.deadline), Raised):
+        if isinstance(outcome := sample_any_width(other, openings.deadline), Raised):
             continue
         is_optional = other.library not in (*openings.required, *proved_for)
         is_unread = is_optional and isinstance(outcome, Unsupported | Unsettled)
@@ -66,6 +70,8 @@ def _may_differ(reading: Reading) -> bool:
 def _objection(openings: Openings, reading: Reading, example: Example) -> tuple[Reading, Stop] | None:
     """A reading under which the code may be right. Other shapes and roles are tried once for each library."""
     others = list(openings.variants(reading, openings.considered))
+    orders = range(1, factorial(min(len(reading.unnamed.read_as), MAX_UNNAMED)))
+    others += [replace(reading, unnamed=Unnamed(order)) for order in orders]
     for layout in _rivals(openings, reading):
         variants = groupby(openings.variants(layout, openings.considered), key=lambda other: other.library)
         others += [next(alike) for _, alike in variants]
@@ -75,6 +81,7 @@ def _objection(openings: Openings, reading: Reading, example: Example) -> tuple[
     for other in dict.fromkeys(others):
         problem, outcome = other.problem, other != reading and sample(other, openings.deadline)
         is_alike = (other.shape_words, other.roles) == (reading.shape_words, reading.roles)
+        is_alike &= other.unnamed == reading.unnamed
         is_needed = other.library in openings.required or _may_differ(other)
         is_open = isinstance(outcome, Unsettled) and not isinstance(sample(reading, openings.deadline), Stop)
         if is_alike and (is_open or (isinstance(outcome, Unsupported) and is_needed)):
@@ -118,6 +125,8 @@ def _disagreement(reading: Reading, status: str, other: Reading, stop: Stop) -> 
             if "x" in other.roles
             else "say with --y that it takes y alone"
         )
+    elif other.unnamed != reading.unnamed:
+        advice = "name the fields for what they hold, or list them with --is in the order in which they stand"
     elif ours or theirs:
         advice = "say which is meant with --inputs " + " or --inputs ".join(filter(None, (ours, theirs)))
     else:

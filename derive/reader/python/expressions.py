@@ -214,7 +214,10 @@ def called(node: ast.Call, scope: Scope, is_statement: bool = False) -> Any:
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(keyword.value, scope)
-        keywords.update({keyword.arg: value} if keyword.arg else _mapping(value))
+        more = {keyword.arg: value} if keyword.arg else _mapping(value)
+        if more.keys() & keywords.keys():
+            raise Raised("a keyword is given twice", "TypeError")
+        keywords |= more
     if any(isinstance(arg, Each) for arg in args) and function not in (builtin("zip"), builtin("print")):
         raise Unsupported("a call with one argument for each row is not read")
     return attempt_call(function, args, keywords, method, is_statement)
@@ -285,4 +288,6 @@ def set_attribute(subject: Any, name: str, value: Any) -> None:
         raise Patched(f"setting .{name} on this object is not read")
     if not isinstance(subject, Instance) or isinstance(subject.type.attributes.get(name), Descriptor):
         raise Unsupported(f"setting .{name} on this object is not read")
+    if subject.type.is_frozen:
+        raise Raised("a frozen dataclass cannot be assigned to", "AttributeError")
     subject.attributes[name] = value

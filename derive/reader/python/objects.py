@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from derive.reader.arrays.values import Holder
@@ -76,6 +77,12 @@ class Function(Holder):
     def held(self) -> Iterable[Any]:
         return self.scope, self.defaults
 
+    @cached_property
+    def rebinds(self) -> set[str]:
+        """The names that it declares `global` or `nonlocal`."""
+        declarations = (node for node in ast.walk(self.node) if isinstance(node, ast.Global | ast.Nonlocal))
+        return {name for node in declarations for name in node.names}
+
     def positional(self) -> list[ast.arg]:
         return self.node.args.posonlyargs + self.node.args.args
 
@@ -89,11 +96,12 @@ class Function(Holder):
         positional = [parameter.arg for parameter in self.positional()]
         named = positional + [parameter.arg for parameter in spec.kwonlyargs]
         given = dict(zip(positional, args, strict=False))
-        rest = {name: value for name, value in keywords.items() if name not in named}
-        passed = given | {name: keywords[name] for name in named if name in keywords}
+        by_name = {name: keywords[name] for name in named[len(spec.posonlyargs) :] if name in keywords}
+        rest = {name: value for name, value in keywords.items() if name not in by_name}
+        passed = given | by_name
         bound = passed | {name: value for name, value in self.defaults.items() if name not in passed}
         surplus = (len(args) > len(positional) and not spec.vararg) or (rest and not spec.kwarg)
-        if surplus or given.keys() & keywords.keys() or len(bound) < len(named):
+        if surplus or given.keys() & by_name.keys() or len(bound) < len(named):
             raise Raised("the arguments do not fit the function", "TypeError")
         if spec.vararg:
             bound[spec.vararg.arg] = args[len(positional) :]
@@ -129,6 +137,7 @@ class Record(tuple[Any, ...]):
     """A named tuple."""
 
     fields: tuple[str, ...]
+    extras: Mapping[str, Any] = {}  # attributes that are no items
 
     def __new__(cls, /, **values: Any) -> Record:
         record = super().__new__(cls, values.values())
@@ -146,6 +155,7 @@ class Class(Holder):
     fields: tuple[str, ...] = ()
     kind: str = "plain"  # or dataclass or namedtuple; or module, for a file that is imported
     inherited: dict[str, Any] = field(default_factory=dict)  # what `super()` finds
+    is_frozen: bool = False
 
     def held(self) -> Iterable[Any]:
         return (self.attributes,)
@@ -176,6 +186,7 @@ class Class(Holder):
 class Instance(Holder):
     type: Class
     attributes: dict[str, Any]
+    settings: frozenset[str] = frozenset()  # attributes that `fit` left as the constructor was given them
 
     def held(self) -> Iterable[Any]:
         return self.type, self.attributes

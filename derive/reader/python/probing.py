@@ -44,14 +44,18 @@ def sample(reading: Reading, deadline: float, width: int | None = None) -> bool 
     )
 
 
+def sample_any_width(reading: Reading, deadline: float) -> bool | Stop:
+    """Singular values are exact for few matrices, so other numbers of columns are tried too."""
+    outcome = sample(reading, deadline)
+    if isinstance(outcome, Unsupported) and reading.problem.predictors == "p":
+        others = (sample(reading, deadline, width) for width in (3, 1))
+        return next((other for other in others if not isinstance(other, Stop)), outcome)
+    return outcome
+
+
 def _probe(reading: Reading, deadline: float) -> Reading | Stop:
     """The reading with the problem that its result suits, or why the code does not accept it."""
-    problem, outcome = reading.problem, sample(reading, deadline)
-    if (
-        isinstance(outcome, Unsupported) and problem.predictors == "p"
-    ):  # singular values are exact for few matrices
-        others = (sample(reading, deadline, width) for width in (3, 1))
-        outcome = next((other for other in others if not isinstance(other, Stop)), outcome)
+    problem, outcome = reading.problem, sample_any_width(reading, deadline)
     is_curve = "params" in problem.targets and problem.predictors is None
     if is_curve and isinstance(outcome, WrongCount) and 0 < outcome.surplus < MAX_DEGREE:
         curve = replace(reading, problem=replace(problem, degree=1 + outcome.surplus))

@@ -15,7 +15,7 @@ from derive.reader.loops.heap import Heap
 from derive.reader.problem import OF_A_LINE, VECTORS, Problem
 from derive.reader.python.objects import Function, Instance
 from derive.reader.python.parameters import Parameter
-from derive.reader.python.results import checked_values
+from derive.reader.python.results import Unnamed, checked_values, names_every_target
 from derive.reader.python.sequences import iterate
 from derive.reader.run import current
 
@@ -48,6 +48,7 @@ class Reading:
     library: str = "numpy"
     precision: str = "float64"
     strided: bool = False
+    unnamed: Unnamed = field(default_factory=Unnamed)
     seen: set[str] = field(default_factory=set, compare=False)  # shared by the readings of one function
 
     @property
@@ -71,9 +72,13 @@ class Reading:
     def __call__(self, *values: Array) -> list[Array]:
         run, heap = current(), Heap(self.subject.function)
         run.tolerant, run.copies = True, self.strided
+        columns = len(values[0].axes[1]) if values[0].ndim == 2 else None
         try:
             result = checked_values(
-                self._result(dict(zip(self.problem.inputs, values, strict=True))), self.names
+                self._result(dict(zip(self.problem.inputs, values, strict=True))),
+                self.names,
+                self.unnamed,
+                columns,
             )
             if heap.changed() or heap.grown_lists() or heap.new_keys():
                 raise Unsupported("the function keeps state from one call to the next")
@@ -120,12 +125,24 @@ class Reading:
         if not method:
             return call(owner, args, keywords[0])
         instance = call(owner, [], keywords[1]) if isinstance(owner.attributes[method], Function) else owner
+        before = dict(instance.attributes)
         result = call(attribute(instance, method), args, keywords[0])
+        stored = {key: value for key, value in instance.attributes.items() if value is not before.get(key)}
+        if instance is not owner:
+            kept = {p.name for p in self.parameters if p.of_constructor} - stored.keys()
+            # `intercept=True` is a setting, but `slope=0.0` is a result that was never stored.
+            instance.settings = frozenset(
+                key for key in kept if key not in self.names or isinstance(before.get(key), bool)
+            )
         if "new rows" in inputs:
             x = next(parameter for parameter in self.parameters if parameter.role == "x")
             predictions = call(attribute(instance, "predict"), [self._converted(inputs["new rows"], x)], {})
-            return Instance(instance.type, instance.attributes | {"predictions": predictions})
-        return instance if result is None and instance is not owner else result
+            return Instance(
+                instance.type, instance.attributes | {"predictions": predictions}, instance.settings
+            )
+        # A `fit` that stores its results may return something else, such as the loss.
+        is_stored = result is None or (method == "fit" and names_every_target(stored, self.names))
+        return instance if is_stored and instance is not owner else result
 
     def _converted(self, array: Array, parameter: Parameter) -> Any:
         """Where the annotations of two parameters differ, each gets its own library."""
@@ -152,12 +169,14 @@ class Reading:
         ]
         kinds = " or ".join(LIBRARIES[library] for library in libraries or [self.library])
         defaults = ", ".join(f"{p.name}={p.default}" for p in self.parameters if not p.role)
+        fields = ", ".join(f"{key} as {name}" for key, name in self.unnamed.read_as.items())
         notes = {
             f", with {defaults}": defaults,
             "; x is 0, 1, 2, ...": self.problem.x_counts_rows,
             "; a batch axis comes first": self.batched,
             "; they are strided, or on another device": self.strided,
             f"; {self.subject.situation}": self.subject.situation,
+            f"; its fields are read with {fields}": fields,
         }
         floats = "floats" if libraries else self.precision
         return f"{' and '.join(given)}, as {kinds} of {floats}" + "".join(k for k, v in notes.items() if v)

@@ -11,7 +11,17 @@ from derive.reader.arrays.array import Array
 from derive.reader.arrays.values import Lost
 from derive.reader.errors import BadInput, OverBudget, Patched, Raised, Stop, Unsupported
 from derive.reader.libraries.registry import has_models
-from derive.reader.python.objects import Class, External, Function, Instance, Scope, bound_names
+from derive.reader.loops.heap import Heap
+from derive.reader.python.objects import (
+    Class,
+    External,
+    Function,
+    Instance,
+    Method,
+    Scope,
+    Stream,
+    bound_names,
+)
 from derive.reader.python.statements import MODELLED_PACKAGES, execute, submodule
 from derive.reader.run import current
 
@@ -66,7 +76,7 @@ def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | N
         scope.neighbours = _neighbours(
             tree, path, loaded or {path.resolve(): Lost("the imports form a cycle")}
         )
-    rebound = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
+    others = Heap(scope.neighbours if loaded else None)
     for statement in tree.body:
         run.steps_left = STEPS_PER_STATEMENT
         try:
@@ -75,9 +85,11 @@ def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | N
             follows_a_failed_import = isinstance(statement, ast.Try) and any(f.outcome for f in run.forks)
             if isinstance(stop, Raised) and (stop.kind == "ImportError" or follows_a_failed_import):
                 raise  # the file cannot be imported
-            _spoil(statement, stop, scope, rebound)
+            _spoil(statement, stop, scope)
         except RecursionError:
-            _spoil(statement, OverBudget("it is nested too deeply"), scope, rebound)
+            _spoil(statement, OverBudget("it is nested too deeply"), scope)
+    if any(len(now) != len(then) for now, then in others.containers) or others.changed():
+        _forget_state(scope.neighbours, Lost("another file changes it, if and when that file is imported"))
     return scope
 
 
@@ -132,7 +144,7 @@ def forget_unused(scope: Scope, tree: ast.Module) -> None:
     scope.names = {name: value for name, value in scope.names.items() if name in used}
 
 
-def _spoil(statement: ast.stmt, stop: Stop, scope: Scope, rebound: set[str]) -> None:
+def _spoil(statement: ast.stmt, stop: Stop, scope: Scope) -> None:
     """Forget whatever the statement might have bound or changed."""
     mentioned = names_in(statement)
     spoiled = bound_names(statement)
@@ -140,17 +152,34 @@ def _spoil(statement: ast.stmt, stop: Stop, scope: Scope, rebound: set[str]) -> 
     if patches or "*" in spoiled or (mentioned & REFLECTIVE) - scope.names.keys():
         error = (Patched if patches else Unsupported)("this may change what other names mean")
         raise error.at(stop.line or statement.lineno, stop.construct)
-    if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        if any(isinstance(scope.names.get(name), Function | Class | Instance | Lost) for name in mentioned):
-            mentioned |= scope.names.keys()
-            spoiled |= rebound
-        mutable = {name for name, value in scope.names.items() if _is_mutable(value)}
-        spoiled |= mutable if mutable & mentioned else set()  # one may be another's alias
-    scope.names |= dict.fromkeys(spoiled, Lost(f"its value is unknown because of {stop}"))
+    lost = Lost(f"its value is unknown because of {stop}")
+    is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+    if not is_definition and any(_leads_to_state(scope.names.get(name)) for name in mentioned):
+        _forget_state(scope, lost)
+    scope.names |= dict.fromkeys(spoiled, lost)
+
+
+def _forget_state(root: Any, lost: Lost) -> None:
+    """Forget all that code could change, in any file, class or closure, since one may be another's alias."""
+    slots = Heap(root).slots
+    rebound = {name for slot in slots if isinstance(slot.before, Function) for name in slot.before.rebinds}
+    for slot in slots:
+        if slot.key in rebound or _is_mutable(slot.before):
+            slot.container[slot.key] = lost
+
+
+def _leads_to_state(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_leads_to_state, value))
+    return isinstance(value, Function | Method | Class | Lost) or _is_mutable(value)
 
 
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | dict | Instance) or (isinstance(value, Array) and value.is_mutable)
+    if isinstance(value, tuple | Method):
+        return any(map(_is_mutable, value if isinstance(value, tuple) else [value.subject]))
+    return (
+        value.is_mutable if isinstance(value, Array) else isinstance(value, list | dict | Instance | Stream)
+    )
 
 
 def _patches(statement: ast.stmt, scope: Scope) -> bool:

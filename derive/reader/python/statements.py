@@ -33,6 +33,7 @@ from derive.reader.run import current
 PLAIN_BASES = {"builtins.object", "abc.ABC", "sklearn.base.BaseEstimator", "sklearn.base.RegressorMixin"}
 MODELLED_PACKAGES = {"numpy", "scipy", "torch", "pandas", *sys.stdlib_module_names}
 HOOKS = {"__init_subclass__", "__slots__", "__new__", "__getattr__", "__getattribute__", "__setattr__"}
+HOOKS |= {"__get__", "__set__", "__set_name__", "__del__"}
 
 
 class _Return(Exception):
@@ -81,14 +82,18 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
                 )
         case ast.While():
             _while(node, scope)
-        case ast.Assert(test):
+        case ast.Assert(test, message):
             if not holds(test, scope):
+                if current().tries and message:
+                    evaluate(message, scope)
                 raise Raised("the assertion fails", "AssertionError")
-        case ast.Raise(error):
+        case ast.Raise(error, cause):
             kind = None
             if current().tries and error:  # a handler needs the kind, which a fault in the message changes
                 parts = [error.func, *error.args] if isinstance(error, ast.Call) else [error]
-                kind, *_ = (evaluate(part, scope) for part in parts)
+                if isinstance(error, ast.Call) and error.keywords:
+                    raise Unsupported("an exception that is given keywords is not read")
+                kind, *_ = (evaluate(part, scope) for part in [*parts, cause] if part)
             raise Raised("the code raises an error", _exception_name(kind))
         case ast.Try():
             _try(node, scope)
@@ -194,10 +199,10 @@ def _class(node: ast.ClassDef, scope: Scope) -> Class:
             result.inherited, result.attributes = base.attributes, base.attributes | result.attributes
         elif not (isinstance(base, External) and base.name in PLAIN_BASES):
             raise Unsupported("this base class is not read")
-    is_private = (
-        name.startswith("__") and not name.endswith("__") for name in inner.names.keys() & result.inherited
-    )
-    if node.keywords or HOOKS & inner.names.keys() or any(is_private):
+    # Python keeps a name such as __k apart from the base's name of the same spelling.
+    used = inner.names.keys() | {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
+    has_private = result.inherited and any(name.startswith("__") and not name.endswith("__") for name in used)
+    if node.keywords or HOOKS & inner.names.keys() or has_private:
         raise Unsupported("a class that changes how objects are made or looked into is not read")
     return result
 
@@ -288,7 +293,10 @@ def _try(node: ast.Try, scope: Scope) -> None:
                 raise
             if handler.name:
                 scope.bind(handler.name, Text())
-            execute(handler.body, scope)
+            try:
+                execute(handler.body, scope)
+            finally:
+                scope.names.pop(handler.name or "", None)
         else:
             execute(node.orelse, scope)
     except (Raised, _Return, _Break, _Continue):

@@ -26,6 +26,13 @@ NUMPY, PANDAS, TORCH = "import numpy as np\n", "import numpy as np, pandas as pd
         ("dict(slope=m, intercept=b)", "params", "proved"),
         ("dict(my_slope=b, my_intercept=m)", "params", "undecided"),
         ("dict(a=b, c=m, d=0)", "intercept,slope", "undecided"),
+        ("dict(b=b, m=m)", "slope,intercept", "proved"),
+        ("dict(b=m, m=b)", "slope,intercept", "undecided"),
+        ("dict(w=m, b=b)", "params", "proved"),
+        ("dict(alpha=m, beta=b)", "slope,intercept", "refuted"),
+        ("dict(first=b, second=m)", "slope,_", "undecided"),
+        ("dict(first=b, second=2 * m)", "slope,intercept", "refuted"),
+        ("dict(beta=[b, m], intercept=b)", "params", "proved"),
         ("namedtuple('Fit', 'intercept slope')(m, b)", "slope,_", "refuted"),
     ],
 )

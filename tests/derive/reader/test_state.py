@@ -1,0 +1,95 @@
+"""Results that an object holds, and state that a file's top level or Python itself changes out of sight."""
+
+import pytest
+
+from tests.derive.reader.running import function
+
+LINE = "m, b = np.polyfit(x, y, 1)"
+GETTER = "@property\n    def {}(self): return {}"
+
+
+@pytest.mark.parametrize(
+    ("member", "stores", "returns", "status"),
+    [
+        ("pass", "self.slope, self.intercept = b, m; return m, b", "slope,intercept", "refuted"),
+        ("pass", "self.slope, self.intercept = m, b; return 0.5", "slope,intercept", "proved"),
+        ("pass", "self.c, self.m = b, m", "slope,intercept", "proved"),
+        ("pass", "self.w, self.b = m, b", "params", "proved"),
+        ("slope = 0.0", "self.slop = m", "slope", "refuted"),
+        ("def __init__(self, slope=0.0): self.slope = slope", "self.slop = m", "slope", "refuted"),
+        ("def __init__(self, intercept=True): self.intercept = intercept", "self.t = m", "slope", "proved"),
+        ("def __init__(self, alpha=0): self.alpha = alpha", "self.beta = b, m", "params", "proved"),
+        ("def slope(self): return 2 * self._slope", "self._slope = m", "slope", "refuted"),
+        (GETTER.format("gradient", "2 * self._slope"), "self._slope = m", "slope", "refuted"),
+        (GETTER.format("coef_", "self.theta[0]"), "self.theta, self.bias = (m, b), b", "params", "proved"),
+        ("def __del__(self): pass", "self.slope = m", "slope", "unsupported"),
+    ],
+)
+def test_an_object_is_read_as_its_user_would_read_it(checked, member, stores, returns, status):
+    text = f"class Line:\n    {member}\n    def fit(self, x, y):\n        {LINE}\n        {stores}\n"
+    assert checked(text, returns, name="Line").status == status
+
+
+def test_the_verdict_says_how_it_read_fields_without_telling_names(checked):
+    verdict = checked(function(LINE, "return dict(u=m, v=b)"), "slope,intercept")
+    assert verdict and "u as slope, v as intercept" in verdict.inputs
+
+
+def test_a_frozen_dataclass_stores_nothing(checked):
+    text = """
+        from dataclasses import dataclass
+        @dataclass(frozen=True)
+        class Line:
+            def fit(self, x, y):
+                self.slope = np.polyfit(x, y, 1)[0]
+    """
+    assert "frozen" in checked(text, name="Line").reason
+
+
+HELPER = """
+FACTOR, OPTIONS = 1, {"k": 1}
+def set_factor(k):
+    global FACTOR
+    FACTOR = k
+def factor():
+    return FACTOR * OPTIONS["k"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("definition", "change", "factor"),
+    [
+        ("from helper import *", "set_factor(len(os.sep) + 1)", "factor()"),
+        ("from helper import *", "OPTIONS.update(k=len(os.sep) + 1)", "factor()"),
+        ("from helper import *", "import other", "factor()"),
+        ("T = ([1],)", "T[0].insert(0, len(os.sep) + 1)", "T[0][0]"),
+        ("class C: k = [1]", "C.k.insert(0, len(os.sep) + 1)", "C.k[0]"),
+        ("def g(k=[1]): return k", "g().insert(0, len(os.sep) + 1)", "g()[0]"),
+    ],
+)
+def test_state_that_the_top_level_may_change_is_unknown(checked, tmp_path, definition, change, factor):
+    (tmp_path / "helper.py").write_text(HELPER)
+    (tmp_path / "other.py").write_text("from helper import OPTIONS\nOPTIONS['k'] = 2\n")
+    text = function(LINE, f"return {factor} * m")
+    assert checked(f"import os\n{definition}\n{text}")
+    assert checked(f"import os\n{definition}\n{change}\n{text}").status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["try: assert False, [][1]", "except AssertionError: return m"],
+        ["try: raise ValueError(a=1)", "except ValueError: return m"],
+        ["try: raise ValueError from [][1]", "except ValueError: return m"],
+        ["try: raise ValueError", "except ValueError as e: pass", "e", "return m"],
+        ["return (lambda a: a)(a=0, **{'a': m})"],
+        ["return (lambda a, /, **k: a)(a=m)"],
+    ],
+)
+def test_code_that_python_would_stop_is_not_proved(checked, lines):
+    assert checked(function(LINE, *lines)).status in ("undecided", "unsupported")
+
+
+def test_equal_weights_are_not_degenerate(checked):
+    lines = "if np.var(w) < 1e-12: return 0.0", "return np.polyfit(x, y, 1, w=np.sqrt(w))[0]"
+    assert not checked(function(*lines, parameters="x, y, w"), weights="w")
