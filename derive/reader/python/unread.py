@@ -5,6 +5,7 @@ sound only if the step changes nothing that is followed. So a step that is meant
 the reader, and any other is named in an extra condition.
 """
 
+import ast
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -83,7 +84,7 @@ def attempt_call(
     if isinstance(function, External) or isinstance(subject, Array):
         require_signature(origin, args, keywords)
     is_writer = is_statement or may_write(origin, name or origin.rpartition(".")[2], len(args), keywords)
-    if (is_writer and not origin.startswith(DRAWING)) or _holds_iterator(given):
+    if (is_writer and not origin.startswith(DRAWING)) or _holds_iterator(given) or any(map(_writes, given)):
         raise stop
     passed_over(stop) if unread is None else current().may_raise()
     if not origin.startswith(COMPUTING + DRAWING) and any(map(_can_change, [subject, *given])):
@@ -98,6 +99,18 @@ def may_write(origin: str, name: str, count: int, keywords: Iterable[str]) -> bo
     """Whether a call's name or arguments say that it writes in place."""
     has_output = installed.is_given_an_output(origin, count) or any(map(WRITING_KEYWORDS.fullmatch, keywords))
     return has_output or bool(WRITING.fullmatch(name))
+
+
+def _writes(value: Any) -> bool:
+    """Whether it is a function of the user's whose text changes more than its own names."""
+    function = value.function if isinstance(value, Method) else value
+    for node in ast.walk(function.node) if isinstance(function, Function) else ():
+        match node:
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                return True
+            case ast.AugAssign() | ast.Global() | ast.Nonlocal():
+                return True
+    return False
 
 
 def _holds_iterator(value: Any) -> bool:

@@ -93,3 +93,9 @@ def test_code_that_python_would_stop_is_not_proved(checked, lines):
 def test_equal_weights_are_not_degenerate(checked):
     lines = "if np.var(w) < 1e-12: return 0.0", "return np.polyfit(x, y, 1, w=np.sqrt(w))[0]"
     assert not checked(function(*lines, parameters="x, y, w"), weights="w")
+
+
+@pytest.mark.parametrize(("step", "status"), [("a = a * 2", "proved"), ("a *= 2", "unsupported")])
+def test_an_unread_call_may_run_the_function_that_it_is_given(checked, step, status):
+    lines = f"def g(a): {step}; return 0", "p = np.apply_along_axis(g, 0, x)", LINE, "return m, p"
+    assert checked(function(*lines), "slope,_").status == status
