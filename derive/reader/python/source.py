@@ -1,6 +1,7 @@
 """From a file to one of its functions. An unread top-level statement spoils only what it touches."""
 
 import ast
+import time
 import tokenize
 import warnings
 from itertools import takewhile
@@ -78,6 +79,8 @@ def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | N
         )
     others = Heap(scope.neighbours if loaded else None)
     for statement in tree.body:
+        if time.process_time() > run.deadline:
+            raise OverBudget("the file's top level takes too long; put the function in a smaller file")
         run.steps_left = STEPS_PER_STATEMENT
         try:
             execute([statement], scope)
