@@ -297,8 +297,9 @@ def claimed(source: str) -> Request | None:
 
 
 def _quote(word: str) -> str:
-    """A line break would end the comment, and ??/ is a backslash in C. They go in bash's $'...' quotes."""
-    if word.isprintable() and "??" not in word:
+    """A line break would end the comment, ??/ is a backslash in C, and to Python coding= names an encoding.
+    Such words go in bash's $'...' quotes."""
+    if word.isprintable() and not re.search(r"\?\?|coding[:=]", word):
         return shlex.quote(word)
     escaped = (
         c

@@ -61,7 +61,8 @@ class Frame:
         return [owner.origin] if self.model.intercept else []
 
     def opaque(self, name: str, value: Value) -> Value:
-        """In C, a loop that only copies or clears would become a call of memcpy or memset."""
+        """In C, a value that the compiler cannot see through. Else it could fuse a product of the caller's
+        into our sums, or turn a loop that only copies or clears into a call of memcpy or memset."""
         return self.code.let(name, value, "volatile") if self.rules.may_fuse else value
 
     def copy_origin(self, target: Value, source: Value) -> None:
@@ -72,11 +73,11 @@ class Frame:
         code = self.code
         with code.when(state.count.equals(0)):
             if self.model.predictors == 1:
-                code.set(state.origin[0], x)
+                code.set(state.origin[0], self.opaque("first_x", x))
             else:
                 for j in code.loop("j", 0, self.predictors):
                     code.set(state.origin[j], self.opaque("value", x[j]))
-            code.set(state.origin[self.predictors], y)
+            code.set(state.origin[self.predictors], self.opaque("first_y", y))
 
     def _helpers(self) -> None:
         code, model, first = self.code, self.model, int(self.model.intercept)

@@ -93,5 +93,7 @@ def add_blocks(frame: Frame, state: Value, rows: list[Value], n: Value) -> Value
         stop = code.variable("stop", SIZE, whole)
         with code.when(whole - start > block):
             code.set(stop, start + block)
-        code.call("add_block", state, *rows, start, stop)
+        if frame.rules.may_fuse:
+            code.comment("Volatile, so that rows come from memory, and no caller's product is fused.")
+        code.call("add_block", state, *rows, frame.opaque("first", start), stop)
     return whole

@@ -59,6 +59,7 @@ class Run:
     has_given_series: bool = False  # whose index is unknown
     unread_writer: Stop | None = None  # a call that was not read, and that could have changed its arguments
     seen: set[str] = field(default_factory=set)  # "a write" in place, "a variance" by a method, "a try"
+    narrow_floats: set[str] = field(default_factory=set)  # the dtypes under float64 that an array has had
     false_views: list[Any] = field(default_factory=list)  # each a copy's store, and the one it should share
     tries: int = 0  # open `try` statements
     early_exits: int = 0  # of `any` and `all`, which leave an iterator at an unknown row

@@ -270,14 +270,16 @@ class CParser(Parser):
         self.expect(";")
 
     def _function(self) -> None:
-        self.accept("static")
+        is_static = self.accept("static")
         self.accept("inline")
         result, name = None if self.accept("void") else self.base_type(), self.identifier()
         if not self.accept("("):
             raise self.refusal("only types, constants and functions are read outside a function")
-        self.add_function(name, self.listed(self._parameter, ")"), result)
         if (entry := name.removeprefix(f"{self.prefix}_")) in ENTRY_POINTS and entry != name:
             self.program.entries[entry] = name
+        elif not is_static:
+            raise self.refusal(f"{name} must be static, or a compiler could take it for the C library's")
+        self.add_function(name, self.listed(self._parameter, ")"), result)
 
     def _parameter(self) -> Parameter:
         is_const, base, is_pointer = self.accept("const"), self.base_type(), self.accept("*")

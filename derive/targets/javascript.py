@@ -35,11 +35,15 @@ FIXED = {
  * @param {number} [innerLength]
  */
 function check(value, length, innerLength) {
-    if (length === undefined) {
+    if (arguments.length === 1) {
         if (typeof value !== "number") throw new TypeError("expected a number, not " + typeof value);
     } else {
+        if (length === undefined) throw new TypeError("expected arrays");
         if (value.length !== length) throw new RangeError("expected an array of length " + length);
-        for (let i = 0; i < length; i++) check(value[i], innerLength);
+        for (let i = 0; i < length; i++) {
+            if (innerLength === undefined) check(value[i]);
+            else check(value[i], innerLength);
+        }
     }
 }"""
 }

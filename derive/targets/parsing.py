@@ -22,7 +22,7 @@ TOKEN = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 REAL_LITERAL = re.compile(r"((?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[eE][-+]?\d{1,3})?)(f?)")
-ENDS_LINE_FOR_SOME = re.compile(r"[\r\u2028\u2029]|\\[^\S\n]*$|\?\?/", re.MULTILINE)
+ENDS_LINE_FOR_SOME = re.compile(r"[\0\x1a\r\u2028\u2029]|\\[^\S\n]*$|\?\?/", re.MULTILINE)
 ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=")
 
 
@@ -46,6 +46,8 @@ def tokens_of(source: str) -> list[Token]:
         raise Unreadable(reason, source.count("\n", 0, found.start()) + 1)
     tokens, line = [], 1
     for found in TOKEN.finditer(source):
+        if found[0][0] == "#" and source[: found.start()].rpartition("\n")[2].strip(" \t"):
+            raise Unreadable("a directive must start its line, or a compiler could pass over it", line)
         if not found["blank"]:
             tokens.append(Token(" ".join(found[0].split()) or found[0], line))
         line += found[0].count("\n")
@@ -136,6 +138,8 @@ class Parser:
         self.names = self.names.parents
 
     def add_constant(self, constant: Constant) -> None:
+        if len(self.names.maps) > 1:
+            raise self.refusal("a named constant is read only outside a function")
         self.program.constants[self.declare(constant.name)] = constant
 
     def add_struct(self, struct: Struct) -> Struct:

@@ -8,6 +8,7 @@ It rests on these facts, for results that are finite:
 - The error-free transformations in `floats` do what their docstrings say.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -18,6 +19,7 @@ from derive.checker.rounding.floats import Format, Term, reachable
 from derive.checker.rounding.magnitudes import NO_SIGNS, Limits, Polynomial, Unproved
 
 MAX_OPERATIONS = 300
+MAX_USES = 6  # of a product input. Their values are made first, since `shows` applies the oldest limits last
 
 
 class Analysis(Limits):
@@ -27,27 +29,38 @@ class Analysis(Limits):
         super().__init__()
         self.format, self.may_fuse = format, may_fuse
         self.u, self.eta = format.u, format.eta
+        self.computed: list[Term] = []  # from the reader: each result, as often as the text works it out
         self._values: dict[Term, Polynomial] = {}
         self._lemmas: dict[Term, list[Callable[[], Polynomial | None]]] = {}
-        self._products: set[Term] = set()
+        self._products: dict[Term, list[Polynomial]] = {}  # the values of the uses that are left
         self._pairs: set[tuple[Term, Term]] = set()
 
-    def input(self, value: Polynomial, may_be_product: bool = False) -> Term:
-        """If the caller may have left it as a product, no lemma applies to it until it is stored."""
-        term = Term("input", data=object())
-        self._products |= {term} if may_be_product else set()
-        self._values[term] = value
+    def input(self, value: Polynomial) -> Term:
+        self._values[term := Term("input", data=object())] = value
         return term
+
+    def product_input(self, each_use: Callable[[], Polynomial]) -> Term:
+        """One that the caller may have left as a product. Until it is stored, two uses of it may differ."""
+        self._products[term := Term("input", data=object())] = [each_use() for _ in range(MAX_USES)]
+        return term
+
+    def once_stored(self, term: Term) -> Polynomial:
+        return self._value(Term("stored", term))
 
     def results(self, *terms: Term) -> list[Polynomial]:
         """The values of the code's results, provided that all of them are finite."""
         everything = reachable(*terms)
         if len(everything) > MAX_OPERATIONS:
             raise Unproved("the arithmetic is too long to analyse")
-        # An infinity or NaN spreads through every operation but one: a division by it.
-        visible = set(reachable(*terms, through_divisors=False))
-        if any((term.args[0] if term.op == "abs" else term) not in visible for term in everything):
+        # An infinity or NaN spreads through every operation but one: a division by it. So it must reach the
+        # first result another way. A later step is free to ignore a low part.
+        visible = set(reachable(terms[0], through_divisors=False))
+        divisors = (term.args[1] for term in everything if term.op == "div")
+        if any((term.args[0] if term.op == "abs" else term) not in visible for term in divisors):
             raise Unproved("an overflow in a divisor could go unnoticed")
+        for term, times in Counter(self.computed).items():
+            if times > 1 and term.op in ("add", "fma") and not all(map(self._is_float, term.args)):
+                raise Unproved("a sum is computed twice, and a compiler could fuse a product into just one")
         self._find_transformations(everything)
         return list(map(self._value, terms))
 
@@ -90,7 +103,9 @@ class Analysis(Limits):
         """Whether every use of the term gets the same, rounded value."""
         if term.op in ("neg", "abs"):
             return self._is_float(term.args[0])
-        return not (self.may_fuse and (term.op == "mul" or term in self._products))
+        # Compilers turn a division by a constant such as 2 into a product.
+        is_scaled = term.op == "div" and all(part.op != "input" for part in reachable(term.args[1]))
+        return not (self.may_fuse and (term.op == "mul" or is_scaled or term in self._products))
 
     def _value(self, term: Term) -> Polynomial:
         if term in self._values:
@@ -105,6 +120,10 @@ class Analysis(Limits):
         match term.op, list(map(self._value, term.args)):
             case "constant", []:
                 return Polynomial.of(self.format.round(term.data))
+            case "input", [] if term in self._products:
+                if not self._products[term]:
+                    raise Unproved("an input is used too often to analyse")
+                return self._products[term].pop()
             case "stored", [a]:
                 return a
             case "neg", [a]:

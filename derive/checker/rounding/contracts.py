@@ -23,9 +23,15 @@ TALLY_TERMS = 128
 DIVISOR_MARGIN = 1024  # a divisor is positive, and at least this many times its radius
 
 
-def any_float(analysis: Analysis, may_be_product: bool = False) -> tuple[Term, Polynomial]:
+def any_float(analysis: Analysis) -> tuple[Term, Polynomial]:
     value = Polynomial.unknown()
-    return analysis.input(value, may_be_product), value
+    return analysis.input(value), value
+
+
+def _callers_float(analysis: Analysis) -> tuple[Term, Polynomial]:
+    """It may be a product, so the number that is meant is the one that it is stored as."""
+    term = analysis.product_input(Polynomial.unknown)
+    return term, analysis.once_stored(term)
 
 
 def any_pair(analysis: Analysis, high: Polynomial | None = None) -> tuple[Floats, Polynomial]:
@@ -39,7 +45,10 @@ def _any_ball(
 ) -> tuple[Floats, Polynomial]:
     radius = radius or Polynomial.unknown().size()
     pair, centre = any_pair(analysis, high)
-    return (*pair, analysis.input(radius, may_be_product=True)), centre + analysis.at_most(radius)
+    # A radius may be a product, which holds rounded or not. `radius` is the smaller of the two.
+    gap = radius * 2 * analysis.u + analysis.eta
+    given = analysis.product_input(lambda: radius + analysis.at_most(gap).size())
+    return (*pair, given), centre + analysis.at_most(radius)
 
 
 def _require_ball(analysis: Analysis, ball: Floats, exact: Polynomial) -> None:
@@ -50,7 +59,7 @@ def _require_ball(analysis: Analysis, ball: Floats, exact: Polynomial) -> None:
 
 def exact(analysis: Analysis, rule: Rule) -> None:
     """The ball holds the float."""
-    term, value = any_float(analysis, may_be_product=True)
+    term, value = _callers_float(analysis)
     _require_ball(analysis, rule(term), value)
 
 
@@ -64,7 +73,7 @@ def two_sum(analysis: Analysis, rule: Rule) -> None:
 
 def difference(analysis: Analysis, rule: Rule) -> None:
     """The ball holds the difference of two floats."""
-    (a, a_value), (b, b_value) = any_float(analysis, may_be_product=True), any_float(analysis)
+    (a, a_value), (b, b_value) = _callers_float(analysis), any_float(analysis)
     _require_ball(analysis, rule(a, b), a_value - b_value)
 
 

@@ -18,6 +18,7 @@ from derive.reader.errors import OverBudget, Raised, Unread, Unsupported
 from derive.reader.run import current
 
 DTYPES = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")  # in order of promotion
+NARROW = ("float16", "bfloat16", "float32")
 STALE = object()
 
 
@@ -42,6 +43,8 @@ class Array:
         self.keys = self.keys or tuple(range(-self.ndim, 0))
         if self.library == "pandas" and not self.ndim:
             self.library = "numpy"
+        if self.dtype in NARROW:
+            current().narrow_floats.add(self.dtype)
         batches = [part for axis in self.axes for part in axis if is_batch(part)]
         if len(set(batches)) < len(batches):
             raise Unsupported("this mixes the members of a batch")

@@ -28,6 +28,7 @@ from derive.reader.solvers.values import (
     cells_in,
     convert,
     is_real,
+    numeric,
     small,
 )
 
@@ -77,6 +78,7 @@ class Machine:
         )
         self.decide: Decide = no_tests
         self.called: set[str] = set()
+        self.computed: list[Term] = []  # in floating point, each result as often as the text works it out
         self.constants: Scope = {}
         for name, kind, value, _ in program.constants.values():
             self.constants[name] = self._variable(kind, self.value(value, self.constants))
@@ -129,8 +131,7 @@ class Machine:
         return self._result(function, None)
 
     def _passed(self, parameter: Parameter, argument: Any) -> Variable:
-        is_shared = parameter.access != "copy" or (parameter.type is None and isinstance(argument, Variable))
-        if not is_shared:
+        if parameter.access == "copy" and not self._is_shared(argument):
             return self._variable(parameter.type, argument)
         wanted = parameter.type and self.type_of(parameter.type)
         if not isinstance(argument, Variable) or (wanted and not can_pass(argument.type, wanted)):
@@ -182,7 +183,7 @@ class Machine:
             case "set", (place, sign, value):
                 result, target = self._unshared(value, scope), self.locate(place, scope)
                 if sign:
-                    result = arithmetic(sign, self._read(target), result, self.real)
+                    result = self._noted(arithmetic(sign, self._read(target), result, self.real))
                 self._refuse_sharing(target)
                 target.store(result, self.real)
             case "if", (test, body, otherwise):
@@ -220,13 +221,17 @@ class Machine:
             self._refuse_sharing(value)
         return value
 
-    def _refuse_sharing(self, value: Any) -> None:
+    def _is_shared(self, value: Any) -> bool:
+        """An object that never changes acts as a copy: to assign to its name leaves other names alone."""
         is_compound = isinstance(value, Variable) and not isinstance(value.type, str)
-        if (
+        return (
             self.program.shares_records
             and is_compound
             and not (isinstance(value.type, StructType) and value.type.is_frozen)
-        ):
+        )
+
+    def _refuse_sharing(self, value: Any) -> None:
+        if self._is_shared(value):
             raise Unsupported("an array or an instance is not read where it would be shared")
 
     def _arguments(self, name: str, arguments: Sequence[Node], scope: Scope) -> list[Any]:
@@ -260,10 +265,14 @@ class Machine:
         return variable.content if isinstance(variable.type, str) else variable
 
     def _int(self, node: Node, scope: Scope) -> int:
-        return convert(self.value(node, scope), "int")
+        return convert(numeric(self.value(node, scope)), "int")
 
     def _holds(self, node: Node, scope: Scope) -> bool:
-        return bool(self._int(node, scope))
+        return bool(convert(self.value(node, scope), "int"))
+
+    def _noted(self, result: Any) -> Any:
+        self.computed += [result] * isinstance(result, Term)
+        return result
 
     def value(self, node: Node, scope: Scope) -> Any:
         match node.op, node.args:
@@ -274,18 +283,19 @@ class Machine:
             case "real", (value,):
                 return self.real(value)
             case "&&", (left, right):
-                return int(self._holds(left, scope) and self._holds(right, scope))
+                return self._holds(left, scope) and self._holds(right, scope)
             case "||", (left, right):
-                return int(self._holds(left, scope) or self._holds(right, scope))
+                return self._holds(left, scope) or self._holds(right, scope)
             case "not", (test,):
-                return int(not self._holds(test, scope))
+                return not self._holds(test, scope)
             case "+" | "-" | "*" | "/", (left, right):
                 value = arithmetic(node.op, self.value(left, scope), self.value(right, scope), self.real)
                 if isinstance(value, int) and value < 0 and self.program.has_strict_ints:
                     raise Broken("an index goes below zero")
-                return value
+                return self._noted(value)
             case sign, (left, right) if sign in TESTS:
-                return int(self._compare(sign, self.value(left, scope), self.value(right, scope), node.line))
+                a, b = (numeric(self.value(side, scope)) for side in (left, right))
+                return bool(self._compare(sign, a, b, node.line))
             case "neg", (operand,):
                 return (
                     -value
@@ -295,9 +305,12 @@ class Machine:
             case "abs" | "fma", operands if self.is_fused is not None and len(operands) == (
                 3 if node.op == "fma" else 1
             ):
-                return Term(node.op, *(convert(self.value(o, scope), "real", self.real) for o in operands))
+                floats = (convert(self.value(operand, scope), "real", self.real) for operand in operands)
+                return self._noted(Term(node.op, *floats))
             case "cast", (operand, kind):
-                return convert(self.value(operand, scope), self.type_of(kind), self._real)
+                if isinstance(value := numeric(self.value(operand, scope)), Term):
+                    raise Unsupported("a float is not cast in a rule, since Rust may have computed it in f64")
+                return convert(value, self.type_of(kind), self._real)
             case "zero", (kind,):
                 return self.zeros(self.type_of(kind, scope))
             case "fill", (length, element):
@@ -332,7 +345,7 @@ class Machine:
         shared = [argument for argument in arguments if isinstance(argument, Variable)]
         before = [argument.contents() for argument in shared]
         result = self.call(name, *arguments)
-        if result is None or [argument.contents() for argument in shared] != before:
+        if isinstance(result, Declined | None) or [argument.contents() for argument in shared] != before:
             raise Unsupported("a function within an expression must return a value, and change nothing")
         return result
 

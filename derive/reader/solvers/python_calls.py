@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from derive.algebra import UNIT
 from derive.reader.arrays import shapes
-from derive.reader.arrays.array import Array
+from derive.reader.arrays.array import NARROW, Array
 from derive.reader.entries.sizes import Axis, is_batch
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.dtypes import dtype_name
 from derive.reader.libraries.tables import call
 from derive.reader.python.objects import External, Function
+from derive.reader.run import current
 from derive.reader.solvers.stages import Broken
 
 BATCH, INNER_BATCH = ("batch",), ("batch2",)
@@ -24,7 +25,6 @@ BATCHES: list[tuple[tuple[Axis, ...], tuple[Axis, ...]]] = [
     ((BATCH,), ()),
     ((BATCH, INNER_BATCH), (BATCH, INNER_BATCH)),
 ]
-NARROW = ("float32", "float16", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,14 @@ def call_without_writes(function: Callable[..., Any], arguments: Sequence[Array]
     result = call(function, list(arguments), {})
     if [list(argument.store.flat) for argument in arguments] != before:
         raise Broken("the solver writes to its caller's array")
+    refuse_narrow_floats()
     return result
+
+
+def refuse_narrow_floats() -> None:
+    """Among the arrays made so far. The text need not name one: torch.zeros(n) is in float32."""
+    if narrow := current().narrow_floats:
+        raise Broken(f"for float64 data it makes an array in {min(narrow)}")
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ class Call:
 
 
 def check_precision(tree: ast.Module, library: str) -> None:
-    """Over the reals a cast changes nothing, so a narrower float is looked for in the text."""
+    """Over the reals a cast changes nothing, and float64 data may skip it, so the text is searched."""
     for node in ast.walk(tree):
         match node:
             case ast.Attribute(attr=name) | ast.alias(name=name):

@@ -20,7 +20,7 @@ from derive.reader.errors import Unsupported
 from derive.reader.python import source
 from derive.reader.python.objects import Function, Scope
 from derive.reader.run import current
-from derive.reader.solvers.python_calls import BATCH, INNER_BATCH
+from derive.reader.solvers.python_calls import BATCH, INNER_BATCH, refuse_narrow_floats
 from derive.reader.solvers.stages import Broken, establish
 
 ARRIVES_AT = {"welford": ("covariance", "fit"), "gram-schmidt": ("normal", "coefficients")}
@@ -122,6 +122,7 @@ def _prove_step(function: Any, step: Formula, library: str, on_vectors: bool) ->
         before, result = list(map(one_member, arguments)), function(*arguments)
         if list(map(one_member, arguments)) != before:
             raise Broken(f"the {step.name} step changes its arguments, which the loop shares")
+        refuse_narrow_floats()
         results = list(result) if isinstance(result, tuple) else [result]
         expected = [as_array(output, leading) for output in step.outputs]
         if run.forks or run.assumptions or run.claims or run.values:

@@ -54,9 +54,10 @@ def prove_rule(program: Program, rule: str, name: str, fields: Mapping[str, str]
             cell.content = term
         return packed
 
-    def run(is_fused: bool, *arguments: Any) -> Any:
+    def run(analysis: Analysis, is_fused: bool, *arguments: Any) -> Any:
         machine = Machine(program, lambda value: Term("constant", data=Fraction(value)), is_fused=is_fused)
         result = machine.call(name, *map(record, (p.type for p in usual.parameters), arguments))
+        analysis.computed = machine.computed
         if not isinstance(usual.result, Struct):
             parts = [result]
         elif isinstance(result, Variable) and isinstance(result.content, dict):
@@ -70,10 +71,11 @@ def prove_rule(program: Program, rule: str, name: str, fields: Mapping[str, str]
 
     with at(program.functions[name].line):
         for is_fused in (False, True)[: 1 + may_fuse]:
+            code = partial(run, analysis := Analysis(format, may_fuse), is_fused)
             try:
-                CONTRACTS[rule](Analysis(format, may_fuse), partial(run, is_fused))
+                CONTRACTS[rule](analysis, code)
             except Unproved as reason:
-                if rule in BALL_OPERATIONS and (example := _miss(rule, partial(run, is_fused), format)):
+                if rule in BALL_OPERATIONS and (example := _miss(rule, code, format)):
                     raise Broken(
                         f"the bound is lost: the radius of {example} does not cover its error"
                     ) from None

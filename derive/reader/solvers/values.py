@@ -109,19 +109,27 @@ def convert(value: Number | Variable, kind: Type, real: MakeReal = number) -> An
     """Only conversions that keep the value are read."""
     match kind, value:
         case "real", int():
-            return real(value)
+            return real(numeric(value))
         case "real", Expr() | Term():
             return value
         case "real", Count():
             return value.value
-        case "count", int() if value >= 0:
+        case "count", int() if numeric(value) >= 0:
             return Count(number(value), value)
         case ("count", Count()) | ("int", int()):
             return value
     raise Unsupported("this conversion could change the value")
 
 
+def numeric(value: Any) -> Any:
+    """C takes the outcome of a test for 0 or 1. The other languages do not always."""
+    if isinstance(value, bool):
+        raise Unsupported("the outcome of a test is not read as a number")
+    return value
+
+
 def arithmetic(sign: str, left: Number | Variable, right: Number | Variable, real: MakeReal) -> Number:
+    left, right = numeric(left), numeric(right)
     if is_real(left) or is_real(right):
         return ARITHMETIC[sign](convert(left, "real", real), convert(right, "real", real))
     if sign == "/":

@@ -176,3 +176,19 @@ def test_whatever_is_proved_of_random_code_holds_for_every_input(seed):
                 proved += 1
                 assert (abs(true_errors[j]) <= true_scales[k] * float(share) + float(floor)).all()
     assert proved > 25
+
+
+def test_an_infinite_divisor_must_show_in_the_high_part():
+    analysis = Analysis(FORMATS["float64"])
+    a, b = (analysis.input(Polynomial.unknown()) for _ in range(2))
+    analysis.results(a / b * b, a)
+    with pytest.raises(Unproved, match="divisor"):
+        analysis.results(a / b, b - b)
+
+
+def test_a_division_by_a_constant_can_be_fused():
+    analysis = Analysis(FORMATS["float64"], may_fuse=True)
+    a = analysis.input(Polynomial.unknown())
+    analysis.require_floats(a / a)
+    with pytest.raises(Unproved, match="fuse"):
+        analysis.require_floats(a / 2)

@@ -6,6 +6,7 @@ all at once. FORGET acts on the part, and MERGE adds the part to the whole and s
 
 import ctypes
 import json
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -21,6 +22,7 @@ from derive.standalone import render
 
 SOLVE, ROWS, BLOCK, FORGET, MERGE = range(5)
 OK, DEGENERATE, NOT_FINITE = range(3)
+NATIVE = "-march=native" if platform.machine() == "x86_64" else ""
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"]
 
 C = """

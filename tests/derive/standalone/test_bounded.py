@@ -1,7 +1,6 @@
 """The default C, Rust and JavaScript, compiled and run against exact arithmetic."""
 
 import math
-import platform
 from fractions import Fraction
 from functools import cache
 
@@ -17,6 +16,7 @@ from tests.derive.standalone.drivers import (
     DEGENERATE,
     FORGET,
     MERGE,
+    NATIVE,
     NOT_FINITE,
     OK,
     ROWS,
@@ -25,7 +25,6 @@ from tests.derive.standalone.drivers import (
 )
 from tests.derive.standalone.engines import digits
 
-NATIVE = "-march=native" if platform.machine() == "x86_64" else ""
 PLAIN, FUSED = "gcc -O1 -ffp-contract=off", f"gcc -O2 {NATIVE} -ffp-contract=fast"
 BUILDS = [
     PLAIN,

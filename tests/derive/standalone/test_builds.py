@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.derive.standalone.drivers import DEGENERATE, STRICT, need
+from tests.derive.standalone.drivers import DEGENERATE, NATIVE, STRICT, need
 from tests.derive.standalone.engines import text
 
 RELEASED = Path(__file__).parents[2] / "released"
@@ -77,6 +77,37 @@ def test_headers_with_two_prefixes_serve_two_source_files_of_c_or_cpp(compiler, 
     assert subprocess.run(tmp_path / "a.out").returncode == DEGENERATE
 
 
+def test_no_product_of_the_callers_is_fused_into_the_sums_of_many_rows(tmp_path):
+    """Unrolled and inlined, the arrays could vanish, and each product reach a sum unrounded."""
+    main = """
+        static volatile double ticks[8] = {1, 2, 4, 7, 8, 11, 13, 19};
+        __attribute__((noinline, flatten)) static void at_once(fit_state *state)
+        {
+            double x[8], y[8];
+            fit_init(state);
+            for (int i = 0; i < 8; i++) x[i] = (1.7e9 + ticks[i]) * 0.1, y[i] = (1.7e9 + ticks[7 - i]) * 0.3;
+            fit_update_rows(state, x, y, 8);
+        }
+        int main(void)
+        {
+            fit_state state;
+            fit_model first, second;
+            at_once(&state);
+            if (fit_solve(&state, &first)) return 1;
+            fit_init(&state);
+            for (int i = 0; i < 8; i++) {
+                const volatile double x = (1.7e9 + ticks[i]) * 0.1, y = (1.7e9 + ticks[7 - i]) * 0.3;
+                fit_update(&state, x, y);
+            }
+            if (fit_solve(&state, &second)) return 1;
+            return fit_abs(first.params[1] - second.params[1]) > first.bound[1] + second.bound[1];
+        }
+    """
+    flags = f"-O3 {NATIVE} -fno-tree-vectorize --param max-completely-peeled-insns=9000"
+    succeeds(["gcc", *flags.split(), "-xc", "-"], tmp_path, text("c", output="fit.h") + main)
+    assert subprocess.run(tmp_path / "a.out").returncode == 0
+
+
 @pytest.mark.parametrize("flags", ["gcc -ffast-math", "clang -Ofast", "gcc -funsafe-math-optimizations"])
 def test_c_refuses_to_compile_where_arithmetic_is_reordered(flags, tmp_path):
     result = run([*flags.split(), "-fsyntax-only", "-xc", "-"], tmp_path, text("c"))
@@ -113,11 +144,12 @@ def test_javascript_refuses_what_is_no_number_before_it_adds_anything(tmp_path):
         import { State } from "./fit.mjs";
         const state = new State();
         const calls = [["update", "1", 2], ["update", new Date(), 2], ["update", 1, null], ["update", 1],
-                       ["updateRows", [1, 2, "3"], [1, 2, 3]], ["updateRows", [1, 2], [1]]];
+                       ["updateRows", 1, 2], ["updateRows", [1, 2, "3"], [1, 2, 3]],
+                       ["updateRows", [1, 2], [1]]];
         for (const [name, ...values] of calls)
             try { state[name](...values); } catch (e) { console.log(e.name); }
         state.updateRows(Float64Array.of(0, 1), [1, 3]);
         console.log(state.count, ...state.solve().params);
     """
     printed = succeeds(["node", "--input-type=module"], tmp_path, script).split()
-    assert printed == [*["TypeError"] * 5, "RangeError", "2", "1", "2"]
+    assert printed == [*["TypeError"] * 6, "RangeError", "2", "1", "2"]

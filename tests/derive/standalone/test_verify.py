@@ -87,7 +87,7 @@ def test_a_changed_operator_is_refuted_with_a_dataset(target, old):
     "old, new, reason",
     [
         (None, "void fit_init(fit_state *state) { state->count = 1; }", "defined twice"),
-        (None, "int twice(int a) { return 2 * a; }", "no part of the solver"),
+        (None, "static int twice(int a) { return 2 * a; }", "no part of the solver"),
         (None, "double hidden;", "outside a function"),
         ("enum {", "#define double int\nenum {", "directives"),
         ("enum {", "%:define double int\nenum {", "directives"),

@@ -122,6 +122,62 @@ def test_text_that_a_compiler_could_read_otherwise_is_refused(target, old, new):
     assert not edited(target, old, new)
 
 
+@pytest.mark.parametrize(
+    "target, body, before, reason",
+    [
+        ("c", "return -fabs(-BOUND);", "double fabs(double a) { return a; }", "must be static"),
+        ("c", "const enum { K = 2 } e = 0; return K * BOUND;", "", "outside a function"),
+        ("c", "double r = 0; // \\\0\n r = BOUND;\n return r;", "", "out of a comment"),
+        (
+            "c",
+            "const double p = a.high * a.high; return BOUND - fit_abs(p + 1 - (a.high * a.high + 1));",
+            "",
+            "twice",
+        ),
+        (
+            "js",
+            "let r = { b: 0.0 }; put(r, BOUND); return r.b;",
+            "function put(r, b) { r = { b }; }",
+            "covers",
+        ),
+        ("c", "return BOUND - 1e30 * (a.radius - a.radius);", "", "covers"),
+        ("js", "if ((0 < 1) === 1) return BOUND; return 0.0;", "", "as a number"),
+        ("js", "return (2 - (2 || 0)) * BOUND;", "", "as a number"),
+        ("js", "return one() * BOUND;", "function one() { return null; }", "must return a value"),
+        ("rust", "((!0) as f32) * BOUND", "", "as a number"),
+        ("rust", "let one = 1.00000001; BOUND - ((one - 1.0) as f32)", "", "in f64"),
+    ],
+)
+def test_a_rule_that_would_run_otherwise_than_it_reads_is_refused(target, body, before, reason):
+    source = text(target, **{"dtype": "float32"} if target == "rust" else {})
+    rule = r"(?s)((?:static inline double fit_|function |fn )error\(.*?\{)(.*?)(\})"
+    start, bound, end = re.search(rule, source).groups()
+    body = body.replace("BOUND", f"({bound.strip().removeprefix('return ').rstrip(';')})")
+    verdict = verify_text(source.replace(start + bound + end, f"{before}\n{start}{body}{end}"), target)
+    assert not verdict and reason in verdict.reason
+
+
+def test_a_directive_must_start_its_line():
+    assert "must start its line" in edited("c", "result;\n#else", "result; #else").reason
+
+
+@pytest.mark.parametrize(
+    "target, line",
+    [
+        ("torch", "z = torch.zeros(y.shape); z += y; y = z.double()"),
+        ("torch", "y = y * torch.tensor(0.1) * 10"),
+        ("numpy", "y = y.astype(f'float{32}').astype(float)"),
+    ],
+)
+def test_a_narrow_float_is_found_where_the_text_does_not_name_it(target, line):
+    source = text(target, predictors=1).replace("    return line(", f"    {line}\n    return line(")
+    assert "makes an array in float32" in verify_text(source, "python").reason
+
+
+def test_a_name_in_the_header_declares_no_encoding():
+    assert verify_text(text("numpy", formula="encoding=a+b*x", unknowns=("a,b",)), "python")
+
+
 @pytest.mark.parametrize("case", ["c-bounded", "js-bounded"])
 def test_no_mutant_that_breaks_the_bound_verifies(case):
     counts = mutants.tally(case, sample=15)
