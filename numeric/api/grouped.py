@@ -42,6 +42,8 @@ def grouped(
     table, keys = open_members(x, y, weights, model), read_keys(groups)
     _check_keys(keys, table.data.rows, model.drop)
     index = shared_index([table.data.labels, *row_labels(groups)])
+    if errors and errors.clusters:
+        errors.clusters.check_rows(table.data.rows, index)
     estimate = estimate_rows(table, errors, keys)
     estimate.axis, estimate.response_labels = GroupAxis(keys, index, index is not None), pandas_columns(y)
     estimate.report_losses()

@@ -27,13 +27,21 @@ def read_restrictions(text: str, names: list[str]) -> tuple[np.ndarray, np.ndarr
     matrix = rows[:, :-1]
     scales = np.abs(matrix).max(axis=1, keepdims=True)
     if not scales.all() or np.linalg.matrix_rank(matrix / scales) < len(matrix):
-        raise ValueError("A restriction names no parameter, or follows from the others. Leave it out.")
+        raise ValueError(
+            "A restriction names no parameter, or follows from the others. Leave it out."
+            + " Put a name that is a number in backticks, as in `2` = 0." * any(map(_is_number, names))
+        )
     return matrix, -rows[:, -1]
+
+
+def _is_number(name: str) -> bool:
+    return bool(re.fullmatch(rf"\s*[-+]?{_NUMBER}\s*", name))
 
 
 def _with_places(text: str, names: list[str]) -> str:
     """Python text in which p0, p1... stand for the names. Those may hold any character, so they go first."""
-    spellings = "|".join(re.escape(name) for name in sorted(filter(None, names), key=len, reverse=True))
+    bare = sorted((name for name in names if name.strip() and not _is_number(name)), key=len, reverse=True)
+    spellings = "|".join(map(re.escape, bare)) or "(?!)"  # which matches nothing
     token = re.compile(rf"`([^`]*)`|({spellings})(?![\w.])|({_NUMBER}|[-+*/(),\s])|(==?)|([^-+*/,=\s]+)")
 
     def translated(found: re.Match[str]) -> str:

@@ -1,8 +1,10 @@
 """The levels of a category, and the columns that stand for them."""
 
+import datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 
 from numeric.api.formulas.expressions import Category
@@ -31,6 +33,7 @@ class Coding:
             for level in (level for level in self.levels if level not in category.levels):
                 raise ValueError(f"The levels that {text!r} lists lack {level!r}. Add it.")
             self.levels = [level for level in dict.fromkeys(category.levels) if level in self.levels]
+        self.places = {_identity(level, keys): place for place, level in enumerate(self.levels)}
 
     def names(self, reduced: bool) -> list[str]:
         format = self.contrasts.get_factor_format(self.levels, reduced_rank=reduced)
@@ -39,15 +42,14 @@ class Coding:
 
     def columns(self, keys: Keys, reduced: bool, strict: bool) -> list[Block]:
         """Unless `strict`, another level is taken to be in rows that do not count, and gets zeros."""
-        places = {level: place for place, level in enumerate(self.levels)}
-        for level in (level for level in _levels(keys) if strict and level not in places):
+        places = [self.places.get(_identity(level, keys), -1) for level in _levels(keys)]
+        if strict and -1 in places:
+            level = _levels(keys)[places.index(-1)]
             listed = ", ".join(map(repr, self.levels[:10])) + ", ..." * (len(self.levels) > 10)
             raise ValueError(f"The fit never saw the level {level!r} of {self.text!r}. It knows {listed}.")
         matrix = np.asarray(self.contrasts.get_coding_matrix(self.levels, reduced_rank=reduced), np.float64)
-        by_key = np.vstack((matrix, np.zeros(matrix.shape[1])))[
-            [places.get(own, -1) for own in _levels(keys)]
-        ]
-        return [_column(values, keys.codes) for values in by_key.T]
+        codes = np.array([*places, -1], np.int32)[keys.codes]
+        return [_column(by_level, codes) for by_level in matrix.T]
 
 
 def _levels(keys: Keys) -> list[Any]:
@@ -55,9 +57,16 @@ def _levels(keys: Keys) -> list[Any]:
     return list(values) if values.dtype.kind in "mM" else values.tolist()
 
 
-def _column(by_key: np.ndarray, codes: np.ndarray) -> Block:
-    """A dummy takes a byte a row. A missing level gets zero."""
-    if len(ones := np.flatnonzero(by_key)) == 1 and by_key[ones[0]] == 1:
+def _identity(level: Any, keys: Keys) -> Any:
+    """A time is the same level in every library and unit, but not with and without a zone."""
+    if isinstance(level, np.datetime64 | datetime.date):
+        return pd.Timestamp(level, tz="UTC") if keys.zoned()[0] else pd.Timestamp(level)
+    return level
+
+
+def _column(by_level: np.ndarray, codes: np.ndarray) -> Block:
+    """A dummy takes a byte a row. A missing level gets zero. The dtype is the same for any rows."""
+    if len(ones := np.flatnonzero(by_level)) == 1 and by_level[ones[0]] == 1:
         return Block(codes == int(ones[0]), FORMATS[np.dtype(bool)])
-    dtype = np.dtype(np.int16 if (by_key == by_key.astype(np.int16)).all() else np.float64)
-    return Block(np.append(by_key, 0).astype(dtype)[codes], FORMATS[dtype])
+    dtype = np.dtype(np.int16 if (by_level == by_level.astype(np.int16)).all() else np.float64)
+    return Block(np.append(by_level, 0).astype(dtype)[codes], FORMATS[dtype])

@@ -57,11 +57,22 @@ def columns_in(node: ast.AST) -> Iterator[str]:
     if name := _column_name(node):
         yield name
     elif isinstance(node, ast.Call):
-        for argument in (*node.args, *node.keywords):
+        is_category = _function_name(node) == "C"  # its other arguments are a coding and levels
+        for argument in node.args[:1] if is_category else (*node.args, *node.keywords):
             yield from columns_in(argument)
     elif not _dotted(node):
         for child in ast.iter_child_nodes(node):
             yield from columns_in(child)
+
+
+def learned_from(tree: ast.AST) -> list[ast.expr]:
+    """What the transforms in a term learn from, such as log(a) in center(log(a))."""
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
+    return [call.args[0] for call in calls if _function_name(call) in _TRANSFORMS]
+
+
+def _function_name(node: ast.Call) -> str:
+    return _dotted(node.func).removeprefix("np.").removeprefix("numpy.")
 
 
 def _dotted(node: ast.AST) -> str:
@@ -74,8 +85,7 @@ def _column_name(node: ast.AST) -> str:
     match node:
         case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))]):
             return name
-    is_builtin = hasattr(node, "lineno") and _dotted(node) in (*_CONTRASTS, "np.pi")  # `column` has no line
-    return "" if is_builtin else _dotted(node)
+    return "" if isinstance(node, ast.Attribute) and _dotted(node) == "np.pi" else _dotted(node)
 
 
 class Evaluation:
@@ -107,8 +117,8 @@ class Evaluation:
                 return value
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return [self.value(item) for item in items]
-            case ast.Name() | ast.Attribute() if name := _dotted(node):
-                return np.pi if name == "np.pi" else _formulaic(name)()
+            case ast.Attribute() if _dotted(node) == "np.pi":
+                return np.pi
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):
                 return -value
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign):
@@ -116,9 +126,7 @@ class Evaluation:
                     operator.mul, -1 if isinstance(sign, ast.USub) else 1, self.value(node.operand)
                 )
             case ast.BinOp(op=ast.BitAnd() | ast.BitOr() as joint):
-                either = (
-                    compare(operator.ne, self._number(side), as_block(0)) for side in (node.left, node.right)
-                )
+                either = self._condition(node.left), self._condition(node.right)
                 return compare(
                     operator.gt, calculate(operator.add, *either), as_block(isinstance(joint, ast.BitAnd))
                 )
@@ -128,15 +136,22 @@ class Evaluation:
                 )
             case ast.Compare(ops=[relation], comparators=[right]) if type(relation) in _RELATIONS:
                 return _compared(_RELATIONS[type(relation)], self.value(node.left), self.value(right))
-            case ast.Call(func=function) if name := _dotted(function):
-                return self._call(name.removeprefix("np.").removeprefix("numpy."), node)
+            case ast.Call() if name := _function_name(node):
+                return self._call(name, node)
         power = " For a power, write **" * isinstance(getattr(node, "op", None), ast.BitXor)
         raise TypeError(
             f"{ast.unparse(node)!r} is not part of the formula language.{power}".removesuffix(".")
         )
 
-    def _number(self, node: ast.expr) -> Block:
-        return as_numbers(self.value(node))
+    def _condition(self, node: ast.expr) -> Block:
+        block = as_numbers(self.value(node))
+        if not (np.isin(block.floats(), (0, 1)) | gaps_of(block)).all():
+            raise TypeError("& and | join conditions. Put each in parentheses, as in (a > 3) & (b != 0)")
+        return block
+
+    def _option(self, node: ast.expr) -> Any:
+        """Only after the first argument of C is Sum or Treatment a coding. Elsewhere it is a column."""
+        return _formulaic(name)() if (name := _dotted(node)) in _CONTRASTS else self.value(node)
 
     def calculate(self, operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
         return calculate(operation, as_numbers(left), as_numbers(right))
@@ -153,9 +168,10 @@ class Evaluation:
             raise TypeError(
                 f"there is no function {name!r}. Add its result to the data, or use one of {listed}"
             )
-        options = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        read = self._option if name == "C" else self.value
+        options = {str(keyword.arg): read(keyword.value) for keyword in node.keywords}
         if name == "C" and node.args:
-            return Category(self._keys(node.args[0]), *map(self.value, node.args[1:]), **options)
+            return Category(self._keys(node.args[0]), *map(read, node.args[1:]), **options)
         arguments = [self.value(argument) for argument in node.args]
         if name in _CONTRASTS:
             return _formulaic(name)(*arguments, **options)
@@ -185,13 +201,11 @@ class Evaluation:
 
         transform, values = _formulaic(name), block.floats()
         known = np.isfinite(values)
+        counted = values[known & self.usable]
         if key not in self.memory.states:
-            transform(
-                values[known & self.usable],
-                *arguments,
-                **options,
-                _state=self.memory.states.setdefault(key, {}),
-            )
+            transform(counted, *arguments, **options, _state=self.memory.states.setdefault(key, {}))
+        if len(counted):  # a row that does not count may lie outside the knots of a spline
+            values = np.where(known & np.logical_not(self.usable), counted[0], values)
 
         def filled(result: Any) -> Block:
             whole = values.copy()  # what is missing or infinite stays so

@@ -11,7 +11,7 @@ import numpy as np
 from numeric.api.formulas.arithmetic import as_block, gaps_of, interact, with_gaps
 from numeric.api.formulas.categories import Coding
 from numeric.api.formulas.expansion import Expander, as_columns, check_block, evaluate, missing_at
-from numeric.api.formulas.expressions import Category, Evaluation
+from numeric.api.formulas.expressions import Category, Evaluation, learned_from
 from numeric.api.formulas.terms import Product, Terms
 from numeric.api.formulas.variables import Variables
 from numeric.core.model import MAX_PREDICTORS
@@ -34,12 +34,7 @@ class Formula(Expander):
             raise ValueError("The data has no rows. A fit needs at least one.")
         for name in terms.columns() if drop else ():
             usable = usable & ~_gaps(Evaluation(variables, self.memory).column(name))
-        values = self._values(variables, list(self.trees), usable)
-        for text, value in values.items():
-            _check(text, value, drop)
-            usable = usable & ~_gaps(value) if drop else usable
-        if not np.any(usable):
-            raise ValueError(NO_USABLE_ROW)
+        values, usable = self._learn_values(variables, usable, drop)
         self.codings = {
             text: Coding(text, own, usable) for text, own in values.items() if isinstance(own, Category)
         }
@@ -53,8 +48,8 @@ class Formula(Expander):
                 f"The formula makes {count:,} columns and the limit is {MAX_PREDICTORS:,}. Drop terms."
             )
         x, y = (self._expand(side, variables, values, False) for side in (self.products, self.responses))
-        if drop and x.names and not np.all(usable):  # a row's level may have no column: drop it for all y
-            x.blocks[0] = with_gaps(x.blocks[0], ~usable)
+        if drop and not np.all(usable):  # a row's level may have no column, and one y may lack a value
+            y.blocks[:] = [with_gaps(block, ~usable) for block in y.blocks]
         self.names = ["Intercept"] * terms.intercept + (x.names or [])
         return x, y
 
@@ -65,6 +60,23 @@ class Formula(Expander):
         return self._expand(
             self.responses, variables, self._values(variables, _factors(self.responses)), True
         )
+
+    def _learn_values(self, variables: Variables, usable: Any, drop: bool) -> tuple[Values, Any]:
+        """Also return the rows that are left. Transforms come last, to learn from no row that is dropped."""
+        sources = {text: learned_from(tree) for text, tree in self.trees.items()}
+        for text in self.trees if drop else ():
+            for source in (own for own in sources[text] if not learned_from(own)):
+                usable = usable & ~_gaps(evaluate(Evaluation(variables, self.memory), text, source))
+        values: Values = {}
+        for learning in (False, True):
+            texts = [text for text in self.trees if bool(sources[text]) == learning]
+            values |= self._values(variables, texts, usable)
+            for text in texts:
+                _check(text, values[text], drop)
+                usable = usable & ~_gaps(values[text]) if drop else usable
+            if not np.any(usable):
+                raise ValueError(NO_USABLE_ROW)
+        return values, usable
 
     def _values(self, variables: Variables, texts: list[str], usable: Any = True) -> Values:
         evaluation = Evaluation(variables, self.memory, usable)
@@ -86,16 +98,18 @@ class Formula(Expander):
             blocks = self.codings[text].columns(value.keys, reduced, strict) if is_coded else _blocks(value)
             return list(zip(self._names(text, value, reduced), blocks, strict=True))
 
-        names, blocks = [], []
+        names: list[str] = []
+        blocks: list[Block] = []
         with np.errstate(all="ignore"):
             for factors, scale in products:
+                first = len(blocks)
                 for chosen in _combinations([columns(*factor) for factor in factors]):
                     names.append(":".join(name for name, _ in chosen))
                     scaled = [block for _, block in chosen] + [as_block(scale)] * (scale != 1)
                     blocks.append(functools.reduce(interact, scaled))
-            for text in (text for text in _factors(products) if text in self.codings):
-                if blocks and (gaps := _gaps(values[text])).any():  # one column with a gap drops the row
-                    blocks[0] = with_gaps(blocks[0], gaps)
+                for text in (text for text, _ in factors if strict and text in self.codings):
+                    if (gaps := _gaps(values[text])).any():  # in every column, since some may be aliased
+                        blocks[first:] = [with_gaps(block, gaps) for block in blocks[first:]]
         return as_columns(blocks, names, variables)
 
 

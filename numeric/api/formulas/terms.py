@@ -8,7 +8,8 @@ import formulaic
 import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.formula import SimpleFormula
-from formulaic.parser.types import Factor, Term
+from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Factor, Term, Token
 
 from numeric.api.formulas import expressions
 
@@ -69,6 +70,9 @@ def _check_sides(text: str, sides: list[Any]) -> None:
         raise ValueError(f"The formula {text!r:.80} has no response. Write it as in 'y ~ a + b'.")
     if not all(isinstance(side, SimpleFormula) for side in sides):
         raise ValueError("A formula cannot have parts separated by |. Write fixed effects as + C(name).")
+    operators = "".join(own.token for own in tokenize(text) if own.kind is Token.Kind.OPERATOR)
+    if set(operators.partition("~")[0]) & set("-*/^"):  # y - a would drop the term a, and fit y
+        raise ValueError("Arithmetic in the response needs I(), as in 'I(y - a) ~ b'.")
 
 
 def _tree(factor: Any) -> ast.expr:

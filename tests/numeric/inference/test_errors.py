@@ -72,8 +72,9 @@ def test_residuals_whose_squares_are_out_of_range(scale):
 
 
 @pytest.mark.parametrize("cov_type", ["HC1", "HC3"])
-def test_a_nearly_perfect_fit_with_very_uneven_weights(cov_type):
-    x, y = testing.make_dataset(12, 2, residual=0.0)
+@pytest.mark.parametrize("seed", [0, 1, 2])  # 1 and 2 lose digits if subtracting the mean rounds a column
+def test_a_nearly_perfect_fit_with_very_uneven_weights(cov_type, seed):
+    x, y = testing.make_dataset(12, 2, residual=0.0, seed=seed)
     check(x, y, cov_type=cov_type, weights=np.array([1e15, 1e14, 1e16] + [1.0] * 9))
 
 
@@ -206,6 +207,12 @@ def test_the_second_pass_keeps_nothing_for_each_row(options):
 def test_bad_input_names_its_cause(options, cause):
     with pytest.raises(ValueError, match=cause):
         numeric.fit([0, 0, 0, 1, 0], [1, 2, 4, 3, 7], **options)
+
+
+def test_groups_and_clusters_must_label_their_rows_alike():
+    (x, y), groups = testing.make_dataset(12, 1), pd.Series(np.arange(12) // 6)
+    with pytest.raises(ValueError, match="different row labels"):
+        numeric.grouped(x, y, groups, cov_type="cluster", clusters=pd.Series(np.arange(12) % 3)[::-1])
 
 
 def test_doors_without_a_second_pass_refuse():

@@ -121,6 +121,10 @@ def test_new_rows_are_held_to_the_fit():
         ("y ~ (a", "cannot be read"),
         ("y ~ a | k", r"C\(name\)"),
         ("k ~ a", "response 'k' holds categories"),
+        ("y - b ~ a", r"response needs I\(\)"),
+        ("y / b ~ a", r"response needs I\(\)"),
+        ("y ** 2 ~ a", r"response needs I\(\)"),
+        ("y ~ I(m & 1)", "join conditions"),
         ("y ~ log(k)", "'k' holds text"),
         ("y ~ I(a ^ 2)", r"write \*\*"),
         ("y ~ log(a - 5)", r"'log\(a - 5\)' is missing or undefined at row"),
@@ -186,3 +190,46 @@ def test_gradients_flow_through_a_derived_model():
 
     inputs = [torch.tensor(DATA[name].to_numpy()[:5], requires_grad=True) for name in "ay"]
     assert torch.autograd.gradcheck(results, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("formula", ["y ~ center(a) + log(b - 3)", "y ~ scale(a) + center(log(b - 3))"])
+def test_a_row_that_an_undefined_term_drops_counts_in_no_mean(formula):
+    fit, clean = numeric.ols(formula, DATA, missing="drop"), numeric.ols(formula, DATA[DATA["b"] > 3])
+    np.testing.assert_array_equal(fit.params, clean.params)
+
+
+def test_rows_that_do_not_count_may_lie_outside_a_spline():
+    formula, inside = "y ~ bs(a, df=4)", DATA["a"] < 8
+    dropped = numeric.ols(formula, DATA.assign(y=DATA["y"].where(inside)), missing="drop")
+    for fit in (dropped, numeric.ols(formula, DATA, weights=inside)):
+        np.testing.assert_array_equal(fit.params, numeric.ols(formula, DATA[inside]).params)
+
+
+@pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+def test_a_missing_level_is_never_taken_for_the_base():
+    fit = numeric.ols("y ~ one + k", DATA.assign(one=1))
+    assert np.isnan(fit.predict({"one": [1, 1], "k": [None, "e"]})).tolist() == [True, False]
+    assert numeric.ols("y ~ k", DATA.assign(k=[None] + ["only"] * 59), missing="drop").n == 59
+
+
+@pytest.mark.parametrize("name", ["Treatment", "Sum", "Diff"])
+def test_a_column_may_have_the_name_of_a_coding(name):
+    fit = numeric.ols(f"y ~ C({name}, contrasts=Sum) + a:exp({name})", DATA.rename(columns={"m": name}))
+    np.testing.assert_array_equal(fit.params, numeric.ols("y ~ C(m, Sum) + a:exp(m)", DATA).params)
+
+
+@pytest.mark.parametrize("formula", ["y ~ t * k", "y ~ t * C(k, Sum)", "y ~ C(day)", "y ~ C(zoned)"])
+def test_times_are_predicted_from_any_rows_of_any_library(formula):
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(DATA["m"], "D")
+    data = DATA.assign(t=day + pd.to_timedelta(DATA.index, "h"), day=day, zoned=day.dt.tz_localize("CET"))
+    polars = pl.from_pandas(data).cast({"day": pl.Date})
+    for fit in (numeric.ols(formula, data), numeric.ols(formula, polars)):
+        for rows in (data[16:17], polars[16:17], polars[16:17].to_dict(as_series=False)):
+            assert fit.predict(rows) == pytest.approx(fit.predict(data)[16], rel=1e-12)
+
+
+def test_a_level_with_a_zone_is_not_one_without():
+    hours = pd.Timestamp("2024-01-01") + pd.to_timedelta(DATA["m"], "h")
+    fit = numeric.ols("y ~ C(t)", pl.from_pandas(DATA.assign(t=hours.dt.tz_localize("CET"))))
+    with pytest.raises(ValueError, match="never saw the level"):
+        fit.predict({"t": hours[:1]})

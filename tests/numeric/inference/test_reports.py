@@ -34,6 +34,13 @@ def test_the_robust_f_of_a_cubic_does_not_depend_on_the_epoch():
 
 
 @pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+def test_a_number_in_a_restriction_is_no_name():
+    fit = numeric.fit(pd.DataFrame(X), Y)  # its columns are named 0, 1 and 2
+    assert fit.test("2*`1` = 0, intercept = 1") == numeric.fit(X, Y).test("2*x1 = 0, intercept = 1")
+    with pytest.raises(ValueError, match="backticks"):
+        fit.test("1 = 0")
+
+
 def test_an_aliased_column_is_in_no_test():
     fit, plain = numeric.fit(X[:, [0, 0, 1]], Y, cov_type="HC1"), numeric.fit(X[:, :2], Y, cov_type="HC1")
     assert [fit.f, fit.aic, fit.test("x2 = 1").f] == pytest.approx(

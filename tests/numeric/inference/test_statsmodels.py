@@ -1,11 +1,14 @@
 """Every figure against statsmodels, on its own data sets. It defines the names and the conventions."""
 
+import formulaic
 import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from flint import fmpq, fmpq_mat
 
 import numeric
+from tests.numeric.inference.oracle import rationals
 
 MODELS = {
     "grunfeld": ("invest ~ value + capital * C(era)", "firm", "year"),
@@ -95,3 +98,25 @@ def test_the_default_number_of_lags():
         numeric.ols(MODELS["macrodata"][0], data, cov_type="HAC").stderr ** 2,
         [expected[own] for own in fit.names],
     )
+
+
+@pytest.mark.parametrize(("effects", "lags"), [("era", 0), ("era", 4), ("firm", 4)])
+def test_a_raw_interaction_is_held_to_exact_arithmetic(effects, lags):
+    """Here statsmodels is no judge: it loses digits of `cov`, or a restriction of the F test."""
+    formula, data = f"invest ~ value * capital + C({effects})", load("grunfeld")
+    y, x = (
+        np.array([rationals(row) for row in side.to_numpy(float)], object)
+        for side in formulaic.model_matrix(formula, data)
+    )
+    influence = x @ np.array(fmpq_mat((x.T @ x).tolist()).inv().tolist(), object)
+    params = influence.T @ y
+    scores = influence * (y - x @ params)
+    cov = scores.T @ scores
+    for lag in range(1, lags + 1):
+        cross = scores[lag:].T @ scores[:-lag]
+        cov += (cross + cross.T) * (1 - fmpq(lag, lags + 1))
+    slopes = fmpq_mat(params[1:].tolist())
+    wald = (slopes.transpose() * fmpq_mat(cov[1:, 1:].tolist()).solve(slopes))[0, 0]
+    fit = numeric.ols(formula, data, cov_type="HAC", lags=lags)
+    np.testing.assert_allclose(fit.cov, cov.astype(float), rtol=1e-10)
+    assert fit.f == pytest.approx(float(wald) / (len(params) - 1), rel=1e-10)
