@@ -14,6 +14,11 @@ RESTS_ON = {
     "numeric/generated/steps.py": "accumulate moments-add elimination",
     "numeric/solve/solver.py": "elimination ldl pivots leverage perturbation shift-and-scale shifted-powers "
     "ridge-minimum refinement",
+    "numeric/solve/statistics.py": "estimate-variance residual-variance gauss-markov",
+    "numeric/results/robust/finishing.py": "sandwich",
+    "numeric/results/hypotheses.py": "f-statistic residual-variance",
+    "numeric/results/per_row.py": "leverage leverages-sum leave-one-out estimate-variance",
+    "numeric/api/formulas/model.py": "ridge-rows",
     "numeric/backends/cpu/exact/elimination.py": "fraction-free",
     "numeric/ladder/climb.py": "refinement exact-fit",
     "numeric/streams/accumulator.py": "moments-add",

@@ -57,7 +57,7 @@ def test_from_rows_and_from_exact_moments(kind):
 def test_the_sources_of_far_wider_fits(kind, options, monkeypatch):
     monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
     x, y = wide(kind)
-    x, y = (np.column_stack((x[:6], x[6:12])), y[:6]) if kind == "short" else (x[:, :12], y)
+    x, y = (x[:4, :18], y[:4]) if kind == "short" else (x[:, :12], y)
     options = {name: value[: len(y)] if name == "weights" else value for name, value in options.items()}
     responses = np.stack((y, x[:, 1], np.full(len(y), 0.7), y[::-1]))
     single, fit = (

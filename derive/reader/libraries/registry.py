@@ -85,6 +85,7 @@ class Library:
             is_weak = made.name in ("clip", "where", "isclose") or installed.is_ufunc(dotted)
             for name, value in bound.arguments.items():
                 is_plain = isinstance(value, int) or getattr(value, "library", "") == "python"
+                is_plain &= (made.name, name) != ("clip", "a")  # NumPy makes an array of what it clips
                 is_kept = (
                     is_weak and is_plain and name in ARRAY_PARAMETERS and made.of("numpy") + made.of("pandas")
                 )
