@@ -44,6 +44,10 @@ class Rows(Source):
     def _pass_again(self, chosen: np.ndarray, refining: bool) -> None:
         if not len(chosen):
             return
+        if len(self.members) == 1:  # alone it gets the same shifts again, and nothing has to be gathered
+            evidence = self.evidence[0][None] if self.evidence else NO_EVIDENCE
+            run_pass(self.table, self.members, self.results, evidence, refining)
+            return
         results = self.results[chosen.take(np.arange(padded(len(chosen))), mode="clip")]
         left_out = np.isnan(records(results, self.k, self.model.statistics).params)
         evidence = np.zeros((len(results), self.k**2)) if results[:, SUSPECT].any() else NO_EVIDENCE

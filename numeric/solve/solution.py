@@ -62,13 +62,19 @@ def records(results: Any, k: int, statistics: bool) -> Record:
 
     `curve` has the high parts and then the low ones.
     """
-    start, stop = result_size(k, statistics, 0), result_size(k, statistics, 1)
-    responses = (results.shape[-1] - start) // (stop - start)
-    own = results[..., start:].reshape(*results.shape[:-1], responses, stop - start)
+    start, size, fields = _record_fields(k, statistics)
+    own = results[..., start:].reshape(*results.shape[:-1], (results.shape[-1] - start) // size, size)
+    return Record._make([own[field] for field in fields])
+
+
+@functools.cache
+def _record_fields(k: int, statistics: bool) -> tuple[int, int, list[Any]]:
+    """Where the first record starts, the size of one, and where each field lies in it."""
+    start = result_size(k, statistics, 0)
     at = Record._make(place - start for place in record_places(k, statistics, 0))
-    singles = own[..., at.status], own[..., at.rss], own[..., at.r2]
     spans = (at.params, at.curve), (at.curve, at.stderr), (at.curve_low, at.stderr), (at.stderr, None)
-    return Record._make((*singles, *(own[..., first:last] for first, last in spans)))
+    fields = [(..., place) for place in (at.status, at.rss, at.r2, *(slice(*span) for span in spans))]
+    return start, result_size(k, statistics, 1) - start, fields
 
 
 def is_open(results: Any, k: int, statistics: bool) -> Any:

@@ -106,7 +106,8 @@ def first_pass(source):
 
 def refinement(source):
     """Forced, also where the first pass was enough."""
-    source.first_pass()
+    with mock.patch("numeric.ladder.rows.WIDE", 0):  # so that it keeps evidence
+        source.first_pass()
     source._pass_again(np.array([0]), refining=True)
 
 

@@ -19,7 +19,8 @@ def row_start(k: int, slot: Any) -> Any:
 
 def entry_slots(k: int, slots: int) -> tuple[np.ndarray, np.ndarray]:
     """The two slots of each entry, in order."""
-    rows, columns = np.tril_indices(slots, m=k + 1)
+    every = np.arange(slots)
+    rows, columns = np.nonzero(every[:, None] >= every[: k + 1])
     return rows, np.where(columns == k, rows, columns)
 
 

@@ -17,6 +17,7 @@ from numeric.core.progress import with_progress
 from numeric.inputs.blocks import Format
 from numeric.solve.exact.moments import ExactMoments, entry_slots
 
+ENTRIES_AT_ONCE = 2**14  # whose digits exist as Python's integers together
 FEW_COLUMNS = 12  # of all threads together: their rationals take less time than waking a thread
 
 Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of digits, ticks per second
@@ -31,12 +32,16 @@ class DigitSums(NamedTuple):
     def moments(self, table: Table, members: slice = np.s_[:]) -> ExactMoments:
         """The moments of these members' rows together."""
         bins, (exponents, lengths, starts) = self.bins[members].sum(axis=0), self.products
-        totals, lowest = np.zeros(len(starts), object), min(exponents.min(), 0)
-        for digit in range(lengths.max()):
-            parts = bins.take(starts + digit, mode="clip")
-            used = np.flatnonzero((parts != 0) & (digit < lengths))
-            shifts = exponents[used] + (DIGIT_BITS * digit - lowest)
-            totals[used] += parts[used].astype(object) << shifts.astype(object)
+        lowest = min(exponents.min(), 0)
+        shifts = np.repeat(exponents - lowest - DIGIT_BITS * starts, lengths) + DIGIT_BITS * np.arange(
+            len(bins)
+        )
+        totals = np.empty(len(starts), object)
+        for first in range(0, len(starts), ENTRIES_AT_ONCE):
+            own = starts[first : first + ENTRIES_AT_ONCE]
+            part = np.s_[own[0] : own[-1] + lengths[first + len(own) - 1]]
+            digits = bins[part].astype(object) << shifts[part].astype(object)
+            totals[first : first + len(own)] = np.add.reduceat(digits, own - own[0])
         finest = max(ticks for _, _, ticks in self.grids)
         if finest > 1:
             scales, slots = (
