@@ -13,8 +13,6 @@ from numeric.results import hypotheses, per_row
 from numeric.results.axes import GroupAxis
 from numeric.results.estimate import Estimate
 from numeric.results.output import ARRAYS, Output
-from numeric.results.summary import summarise
-from numeric.results.tables import as_frame
 
 
 def _exported(compute: Callable[[Estimate], Any]) -> Any:
@@ -194,10 +192,14 @@ class Fit:
 
     def to_frame(self) -> Any:
         """A row for each parameter, or for each fit of a batch: in pandas if that went in, else Polars."""
+        from numeric.results.tables import as_frame
+
         return as_frame(self._estimate)
 
     def summary(self) -> str:
         """The equation, a table of coefficients and the statistics. A notebook shows it as a table."""
+        from numeric.results.summary import summarise
+
         return summarise(self._estimate)
 
     def plot(self, x: Any, y: Any = None) -> Any:

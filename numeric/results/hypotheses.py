@@ -6,7 +6,6 @@ import numpy as np
 
 from numeric.results.estimate import Estimate
 from numeric.results.prediction import unshifted_root
-from numeric.results.restrictions import read_restrictions
 from numeric.results.robust.bases import members_of
 from numeric.results.robust.sandwich import Sandwich
 from numeric.solve.solution import Solution, shift_basis
@@ -96,6 +95,8 @@ def _denominator_freedom(fit: Estimate) -> np.ndarray:
 
 @np.errstate(all="ignore")
 def test_restrictions(fit: Estimate, text: str) -> FTest:
+    from numeric.results.restrictions import read_restrictions
+
     fit.require_statistics()
     matrix, targets = read_restrictions(text, fit.names)
     solution, aliased = fit.solution, np.isnan(fit.params())

@@ -108,7 +108,7 @@ def finish(
         moments[moment_row(k, 0)], moments[moment_row(k, 0) + k + SPREAD] = (used, 0.0), (0.0, used)
     in_pairs = refining is not None and table.first_product > 1
     in_block = 8 * depth + 128 if in_pairs else 20 * depth * depth + 512 * depth
-    moments[0] = used, (in_block + 16 * (merges + 2)) * UNIT**2
+    moments[0] = used, (in_block + 16 * (merges + 2)) * UNIT * UNIT
     for slot in range(1, table.slots):
         moments[moment_row(k, slot) + k + SHIFT] = shifts[slot], 0.0
     if extras is not None:

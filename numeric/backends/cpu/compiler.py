@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core import compiler, types
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -39,10 +40,12 @@ if hasattr(os, "register_at_fork"):  # a child cannot use a compiler that anothe
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A compiled function for Python to call. It releases the GIL."""
+    """A compiled function for Python to call. It releases the GIL, and is kept on disk under its name."""
     # Kernels never own an array, so they need no reference counting.
     dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function)
     dispatcher._compiler.compile = announced(_COMPILING)(dispatcher._compiler.compile)
+    # Before loading a kernel, Numba would search every installed package for extensions. Kernels use none.
+    dispatcher._compilation_chain_init_hook = lambda: None
     with contextlib.suppress(RuntimeError):  # raised when no cache folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
@@ -142,7 +145,16 @@ class _Cache(FunctionCache):
         # The inherited method first imports all of Numba's library, which finished code does not need.
         return self._load_overload(sig, target_context)
 
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # Numba would add a pickle of the closure, which differs with the way that a process was started.
+        return sig, codegen.magic_tuple()
+
     def save_overload(self, sig: Any, data: Any) -> None:
+        # Beside the machine code Numba keeps the source for LLVM, which is slow to read back and only
+        # serves compiled callers. All that it needs of that here is the name of the entry point.
+        data.library._shared_module = parse_assembly(
+            f'@"{data.fndesc.llvm_cpython_wrapper_name}" = global i8 0'
+        )
         with contextlib.suppress(OSError):
             self._save_overload(sig, data)
 

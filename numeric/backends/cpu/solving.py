@@ -50,7 +50,7 @@ def open_scratch(tolerances: Any, lanes: int, numbers: Any, number_pairs: Any) -
     )
 
 
-def _solving_kernel(lanes: int) -> Any:
+def _solving_kernel(name: str, lanes: int) -> Any:
     numbers, number_pairs = (doubles, pairs) if lanes == 1 else (vectors, vector_pairs)
     member = doubles if lanes == 1 else scattered
 
@@ -87,8 +87,9 @@ def _solving_kernel(lanes: int) -> Any:
                 settled &= results[index, record_places(k, statistics, response).status] == DECIDED
         return settled
 
+    solve_members.__qualname__ = name
     return kernel(solve_members)
 
 
-solve_singly, solve_by_eights = _solving_kernel(1), _solving_kernel(LANES)
+solve_singly, solve_by_eights = _solving_kernel("solve_singly", 1), _solving_kernel("solve_by_eights", LANES)
 NO_EVIDENCE = np.empty((0, 1))

@@ -36,6 +36,23 @@ def test_a_change_to_any_source_outdates_the_cache(monkeypatch, tmp_path):
     assert hits == [False, True, False]
 
 
+def test_a_kernel_is_found_by_its_name_however_its_closure_pickles(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+
+    def scaling(name, factor):
+        def scale(value):
+            return factor * value
+
+        scale.__qualname__ = name
+        return compiler.kernel(scale)
+
+    assert (scaling("twice", 2)(5), scaling("thrice", 3)(5)) == (10, 15)
+    monkeypatch.setattr(caching, "dumps", lambda closure: b"as another process has it")
+    twice, thrice = scaling("twice", 2), scaling("thrice", 3)
+    assert (twice(5), thrice(5)) == (10, 15)
+    assert twice.stats.cache_hits and thrice.stats.cache_hits
+
+
 @pytest.mark.parametrize(
     "damage",
     [
