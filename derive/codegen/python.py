@@ -39,9 +39,16 @@ UNTESTED = "The condition is not tested: without it the result is NaN, an error 
 TESTED = "Where the condition fails, or holds only by rounding error, the result is NaN."
 # In a default solver, these statements follow the one that starts so.
 GUARDS = {
+    "dx = ": [
+        "left = dx.mean({axis}=-1, {keep}=True)  # the rounding error of the mean",
+        "dx -= left",
+        "mean_x = mean_x + left",
+    ],
     "s_xx = ": ["s_xx = unless_constant(s_xx, x, mean_x)"],
     "centred = ": [
-        "centred = centred - centred.mean({axis}=-2, {keep}=True)  # what rounding the centre left"
+        "left = centred.mean({axis}=-2, {keep}=True)  # the rounding error of the centre",
+        "centred -= left",
+        "centre = centre + left",
     ],
     "Q, R = {module}.linalg.qr(centred)": [
         "R = unless_dependent(R, centre * x.shape[-2] ** 0.5, x.shape[-2])"
@@ -59,8 +66,8 @@ def model_of(request: Request) -> Model:
 def render(request: Request) -> str:
     library, model, features = LIBRARIES[request.target], model_of(request), request.features
     if any(features):
-        parts = python_features.functions(model.intercept, features, library)
-        body = python_features.body_of_fit(model, features, library)
+        parts = python_features.functions(model.intercept, features, library, request.edition)
+        body = python_features.body_of_fit(model, features, library, request.edition)
     else:
         parts, body = _solver(choose(request), request, model, library)
         parts = parts if request.form else [_guarded(part, library) for part in parts]

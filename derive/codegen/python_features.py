@@ -5,8 +5,30 @@ from collections.abc import Iterator
 from derive.codegen.arrays import TORCH, Library, define
 from derive.program.model import Features, Model
 
+POWERS = "x = {module}.stack([x**k for k in range(1, DEGREE + 1)], {axis}=-1)"
+# The columns of a polynomial about a centre, and how the `rows` of their result become those for powers of x.
+SHIFTED_POWERS = (
+    ["x = x - centre", POWERS],
+    [
+        "# Horner's scheme turns the powers of x - centre into powers of x.",
+        "for start in range(DEGREE):",
+        "    for k in reversed(range(start, DEGREE)):",
+        "        rows[k] = rows[k] - centre * rows[k + 1]",
+    ],
+)
+RAW_POWERS = (
+    [
+        "# The penalty is on the powers of x itself. These are x**k - centre**k, with no cancellation.",
+        "powers = [x - centre]",
+        "for k in range(1, DEGREE):",
+        "    powers.append(x * powers[-1] + centre**k * powers[0])",
+        "x = {module}.stack(powers, {axis}=-1)",
+    ],
+    ["for k in range(1, DEGREE + 1):", "    rows[0] = rows[0] - centre**k * rows[k]"],
+)
 
-def functions(intercept: bool, features: Features, library: Library) -> list[str]:
+
+def functions(intercept: bool, features: Features, library: Library, edition: int) -> list[str]:
     """`by_qr` and what it calls. With `features.ridge` it takes any penalty, as further rows."""
     solving = [
         "Q, R = {module}.linalg.qr(x)",
@@ -23,12 +45,12 @@ def functions(intercept: bool, features: Features, library: Library) -> list[str
         define(name, names, results, words, [line.format(**vars(library)) for line in lines], library.array)
         for name, names, results, words, lines in (
             ("solve", ("x", "y", "offsets"), 2, "Plain least squares, and the R of its QR.", solving),
-            ("by_qr", inputs, 1, summary, _statements(intercept, features)),
+            ("by_qr", inputs, 1, summary, _statements(intercept, features, edition)),
         )
     ]
 
 
-def _statements(intercept: bool, features: Features) -> Iterator[str]:
+def _statements(intercept: bool, features: Features, edition: int) -> Iterator[str]:
     rows = "{axis}=-2, {keep}=True"
 
     def mean(name: str) -> str:
@@ -37,7 +59,11 @@ def _statements(intercept: bool, features: Features) -> Iterator[str]:
     if intercept:
         yield f"total = weights.sum({rows})" if features.weights else "total = x.shape[-2]"
         yield from (f"centre = {mean('x')}", f"mean_y = {mean('y')}", "x, y = x - centre, y - mean_y")
-        yield f"x = x - {mean('x')}  # what rounding the centre left"
+        if edition == 1:
+            yield f"x = x - {mean('x')}"
+        else:
+            yield from (f"left_x = {mean('x')}  # the rounding error of the centre", f"left_y = {mean('y')}")
+            yield "x, y, centre, mean_y = x - left_x, y - left_y, centre + left_x, mean_y + left_y"
     if features.weights:
         yield "x, y = {module}.sqrt(weights) * x, {module}.sqrt(weights) * y"
     if features.ridge:
@@ -68,19 +94,17 @@ def results(features: Features) -> str:
     )
 
 
-def body_of_fit(model: Model, features: Features, library: Library) -> list[str]:
+def body_of_fit(model: Model, features: Features, library: Library, edition: int) -> list[str]:
     """The statements of `fit` that follow its checks."""
-    lines, is_shifted = [], model.degree > 1 and model.intercept and not features.ridge
+    lines, is_shifted = [], model.degree > 1 and model.intercept and (edition > 1 or not features.ridge)
+    powers, unshifting = RAW_POWERS if features.ridge else SHIFTED_POWERS
     if features.weights:
         lines.append("weights = {module}.where(weights >= 0, weights, {module}.nan)")
     if is_shifted:
         mean = "(weights * x).sum({axis}=-1, {keep}=True) / weights.sum({axis}=-1, {keep}=True)"
-        lines += [
-            f"centre = {mean if features.weights else 'x.mean({axis}=-1, {keep}=True)'}",
-            "x = x - centre",
-        ]
-    if model.degree > 1:
-        lines.append("x = {module}.stack([x**k for k in range(1, DEGREE + 1)], {axis}=-1)")
+        lines += [f"centre = {mean if features.weights else 'x.mean({axis}=-1, {keep}=True)'}", *powers]
+    elif model.degree > 1:
+        lines.append(POWERS)
     else:
         lines += ["x = x[..., None]"] if model.predictors == 1 else ["if x.ndim == 1:", "    x = x[:, None]"]
     arguments = ["x", "y[..., None]", *["weights[..., None]"] * features.weights]
@@ -91,11 +115,8 @@ def body_of_fit(model: Model, features: Features, library: Library) -> list[str]
     lines.append(f"result = by_qr({', '.join(arguments)})")
     if is_shifted:
         lines += [
-            "# Horner's scheme turns the powers of x - centre into powers of x.",
             "rows = [result[..., k, :] for k in range(DEGREE + 1)]",
-            "for start in range(DEGREE):",
-            "    for k in reversed(range(start, DEGREE)):",
-            "        rows[k] = rows[k] - centre * rows[k + 1]",
+            *unshifting,
             "result = {module}.stack(rows, {axis}=-2)",
         ]
     return [line.format(**vars(library)) for line in (*lines, results(features))]

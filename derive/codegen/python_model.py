@@ -82,5 +82,5 @@ def render(request: Request, columns: Columns) -> str:
     )
     summary += " Then their standard errors." * request.stderr
     fit = define("fit", tuple(names.values()), 1 + request.stderr, summary, lines, library.array)
-    parts = python_features.functions(columns.model.intercept, features, library)
+    parts = python_features.functions(columns.model.intercept, features, library, request.edition)
     return f"{model_header(request, columns, '#', python.TESTED)}\n{python.module(library, [*parts, fit])}"

@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -18,6 +18,9 @@ TARGETS = ("torch", "numpy", *SCALAR, "sql")
 DIALECTS = ("duckdb", "postgres", "sqlite")
 LONGEST_POSTGRES_NAME = 63  # bytes
 MAX_FLOAT32_DEGREE = 3  # of a named form, whose higher pivots come near the tolerance for all data
+# Some files verify only as generated, so the text of each earlier edition can still be written. The second
+# corrects the means of torch and NumPy code, and has the tolerance in SQL grow with the rows.
+EDITION = 2
 # The options that only some targets take.
 TAKEN_BY = {
     "name": ("c",),
@@ -68,6 +71,7 @@ class Request:
     constants: tuple[str, ...] = ()
     output: str | None = None
     tolerance: float | None = None
+    edition: int = EDITION
 
     def __post_init__(self) -> None:
         choices = {"target": TARGETS, "dialect": DIALECTS, "dtype": ("float64", "float32")}
@@ -220,7 +224,13 @@ class Request:
         return self.intercept and self.degree > 1 and self.form in (None, "centred")
 
     def _changed(self) -> list[str]:
-        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+        options = (field for field in fields(self) if field.name != "edition")
+        return [field.name for field in options if getattr(self, field.name) != field.default]
+
+    def edition_that(self, matches: Callable[["Request"], bool]) -> "Request | None":
+        """This request in the latest edition that `matches`. A header does not say which wrote its file."""
+        earlier = (replace(self, edition=edition) for edition in range(EDITION - 1, 0, -1))
+        return self if matches(self) else next(filter(matches, earlier), None)
 
     def command(self) -> str:
         """The command that writes this file, on one line whatever the names hold."""

@@ -181,7 +181,8 @@ class _Query:
         for name, value, _ in program.assignments:
             code, comment = infix(value), f"{name} = {infix(value)}"
             if name == divisor:
-                code, comment = guarded(code, infix(minuend(value))), f"{comment}, or NULL for a constant x"
+                code = guarded(code, infix(minuend(value)), self.request.edition)
+                comment += ", or NULL for a constant x"
             if scalar(name) in needed:
                 stages.append(Stage(f"with_{name}", comment, {name: code}))
         return stages, ["intercept", "slope"]
@@ -268,7 +269,7 @@ class _Query:
             "sums", "The sums and the sums of products of each group.", sums, self.keys, is_grouping=True
         )
         least = "1e-170" if self.is_strict and self.model.degree > 1 else None
-        elimination = Elimination(self.terms, self.model.intercept, self.total, least)
+        elimination = Elimination(self.terms, self.model.intercept, self.total, least, self.request.edition)
         return elimination, [grouping, *elimination.factorising(), *elimination.substituting(slopes)]
 
     def _residuals(self, rows: str, guesses: list[str]) -> Iterator[Stage]:

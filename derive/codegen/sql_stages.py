@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.codegen.infix import step
 from derive.forms.steps import ELIMINATE, QUOTIENT
-from derive.program.formulas import TOLERANCE
+from derive.program.formulas import GROWTH, TOLERANCE
 
 
 class Stage(NamedTuple):
@@ -24,9 +24,10 @@ class Stage(NamedTuple):
     joins: "Stage | None" = None
 
 
-def guarded(code: str, scale: str, least: str | None = None) -> str:
+def guarded(code: str, scale: str, edition: int, least: str | None = None) -> str:
+    tolerance = TOLERANCE["float64"] + f" * (1 + {GROWTH} * n)" * (edition > 1)
     in_range = f" AND {scale} > {least}" if least else ""
-    return f"CASE WHEN {code} > {TOLERANCE['float64']} * {scale}{in_range} THEN {code} END"
+    return f"CASE WHEN {code} > {tolerance} * {scale}{in_range} THEN {code} END"
 
 
 def pairs(terms: Sequence[str]) -> list[tuple[str, str]]:
@@ -38,7 +39,10 @@ class Elimination:
     """`entry` follows the newest name of each sum. With an intercept the first pivot is `total`: the number
     of rows, or their weight. A sum of squares under `least` counts as lost."""
 
-    def __init__(self, terms: list[str], intercept: bool, total: str, least: str | None) -> None:
+    def __init__(
+        self, terms: list[str], intercept: bool, total: str, least: str | None, edition: int
+    ) -> None:
+        self.edition = edition
         self.terms, self.intercept, self.total, self.least = terms, intercept, total, least
         self.entry = {(a, b): f"sum_{a}{b}" for a, b in pairs(terms)}
 
@@ -57,7 +61,9 @@ class Elimination:
                     else entry[a, b]
                 )
                 entry[a, b] = f"pivot_{term}" if a == b == term else f"s_{a}{b}" + f"_{k}" * (k > 0)
-                columns[entry[a, b]] = guarded(code, f"sum_{a}{b}", self.least) if a == b == term else code
+                columns[entry[a, b]] = (
+                    guarded(code, f"sum_{a}{b}", self.edition, self.least) if a == b == term else code
+                )
             yield Stage(name, f"{comment} A pivot that is lost in rounding error is NULL.", columns)
             row, pivot = {a: entry[term, a] for a in (*terms[k + 1 :], "y")}, entry[term, term]
             name, comment = f"without_{term}", f"Take out {term}: s_ab - s_{term}a / pivot * s_{term}b."

@@ -11,6 +11,9 @@ from derive.forms import Form, Formula, notation
 
 # A pivot that keeps less than this share of its column's sum of squares is mostly rounding error.
 TOLERANCE = {"float64": "1e-11", "float32": "1e-4"}
+# Plain float64 sums of n rows can be off by n roundings, and repeated values come near that. So the tolerance
+# is multiplied by 1 + GROWTH·n, which adds 3.6 roundings for each row. In float32 the sums are compensated.
+GROWTH = "4e-5"
 # A smaller tolerance lets rounding error pass for data, and a larger one turns good data down.
 TOLERANCES = {"float64": ("1e-15", "1e-10"), "float32": ("1e-7", "1e-3")}
 SUMS = {"sum_x": "x", "sum_y": "y", "sum_xx": "x * x", "sum_xy": "x * y"}

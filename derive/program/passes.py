@@ -6,11 +6,11 @@ into what the next one subtracts. The loop over the passes is the target's own f
 
 from derive.forms import Form
 from derive.forms.lines import FINISH
-from derive.program.builder import Code, Value, array, typed
+from derive.program.builder import Code, Value, array
 from derive.program.formulas import evaluate, lower
 from derive.program.model import Model
 from derive.program.nodes import INT, REAL, STATUS, Member, Parameter, Program, Struct
-from derive.program.textbook import accumulate, leave_unless_finite, with_excess, x_parameter
+from derive.program.textbook import accumulate, leave_unless_finite, tolerance_for, with_excess, x_parameter
 
 FORMS = ("covariance", "gram-schmidt")
 MAX_PARAMS = 7  # the proof of more takes too long
@@ -26,11 +26,12 @@ class Passes:
 
     def __init__(self, model: Model, dtype: str, tolerance: str) -> None:
         self.model, self.code = model, Code(dtype)
-        code, self.tolerance = self.code, typed(tolerance, REAL) * tolerance
+        code = self.code
         self.predictors = code.constant("PREDICTORS", model.predictors or 1)
         self.params = code.constant("PARAMS", model.params)
         code.constant("PASSES", model.params, "over the rows: one for each parameter")
-        state = code.struct(Struct("State", self.members(), "What `fit` keeps between rows."))
+        members = *with_excess(code, [Member("n", REAL)]), *self.members()
+        state = code.struct(Struct("State", members, "What `fit` keeps between rows."))
         params = Member("params", array(REAL, self.params), model.order, True)
         result = code.struct(Struct("Model", (params,), "A fit."))
         writes, x = Parameter("state", state, "write"), x_parameter(model, self.predictors)
@@ -38,12 +39,16 @@ class Passes:
 
         with code.function("update", "Add one row to this pass's sums.", writes, x, y, turn) as values:
             code.emit("check", *values[1:3])
+            with code.when(values[3].equals(0)):
+                accumulate(code, values[0], "n", (), 1)
             self.update(*values)
         with code.function("end_pass", "After the last row of a pass.", writes, turn) as values:
             self.end_pass(*values)
         code.program.entries["end_pass"] = "end_pass"
         reads = writes._replace(access="read")
         with code.function("solve", "After the last pass.", reads, target, result=STATUS) as (source, fit):
+            share = tolerance_for(code, tolerance, source.n)
+            self.tolerance = share * share
             self.solve(source, fit.params)
             leave_unless_finite(code, fit)
         reads = target._replace(access="read")
@@ -82,13 +87,12 @@ class Passes:
 
 class Covariance(Passes):
     def members(self) -> tuple[Member, ...]:
-        sums = [Member(name, REAL) for name in ("n", "sum_x", "sum_y", "sum_xx", "s_xx", "s_xy")]
+        sums = [Member(name, REAL) for name in ("sum_x", "sum_y", "sum_xx", "s_xx", "s_xy")]
         return *with_excess(self.code, sums), Member("mean_x", REAL), Member("mean_y", REAL)
 
     def update(self, state: Value, x: Value, y: Value, turn: Value) -> None:
         code = self.code
         with code.when(turn.equals(0)):
-            accumulate(code, state, "n", (), 1)
             for suffix, term in (("_x", x), ("_y", y), ("_xx", x * x)):
                 accumulate(code, state, f"sum{suffix}", (), term, suffix)
         with code.when(turn.equals(1)):

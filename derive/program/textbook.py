@@ -9,7 +9,7 @@ from derive.algebra import Expr
 from derive.forms import Form, Formula, welford
 from derive.forms.steps import ELIMINATE, QUOTIENT
 from derive.program.builder import Code, Value, array, typed
-from derive.program.formulas import evaluate, from_sums, lower, minuend
+from derive.program.formulas import GROWTH, evaluate, from_sums, lower, minuend
 from derive.program.model import Model
 from derive.program.nodes import COUNT, REAL, STATUS, Member, Parameter, Program, Struct
 
@@ -29,6 +29,13 @@ def leave_unless_finite(code: Code, fit: Value) -> None:
     code.comment("Every other value enters the first parameter, and only a finite number cancels itself.")
     code.leave_if(~(fit.params[0] - fit.params[0]).equals(0), "NOT_FINITE")
     code.emit("succeed", fit)
+
+
+def tolerance_for(code: Code, tolerance: str, rows: Value) -> Value:
+    if code.program.dtype == "float32":
+        return typed(tolerance, REAL)
+    code.comment("The rounding error of a plain sum grows with the rows, and must not pass for data.")
+    return code.let("tolerance", typed(tolerance, REAL) * (1 + typed(GROWTH, REAL) * rows))
 
 
 def with_excess(code: Code, sums: Sequence[Member]) -> list[Member]:
@@ -64,7 +71,7 @@ class Textbook:
 
     def __init__(self, form: Form, model: Model, dtype: str, tolerance: str) -> None:
         self.form, self.model, self.code = form, model, Code(dtype)
-        code, self.tolerance = self.code, typed(tolerance, REAL)
+        code = self.code
         self.predictors = code.constant("PREDICTORS", model.predictors or 1)
         self.params = code.constant("PARAMS", model.params)
         self.terms = code.constant(
@@ -89,6 +96,7 @@ class Textbook:
         target = Parameter("model", result, "write")
         with code.function("solve", "Fit the rows so far.", reads, target, result=STATUS) as (source, fit):
             code.leave_if(source.count < model.params, "DEGENERATE")
+            self.tolerance = tolerance_for(code, tolerance, source.count.cast(REAL))
             self.solve(source, fit)
             leave_unless_finite(code, fit)
         with code.function(

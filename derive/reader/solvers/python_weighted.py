@@ -26,20 +26,19 @@ MATCHED = "the parameters of by_qr are proved; the rest of the text is matched w
 
 
 def prove(source: str, claim: Request) -> Verdict:
-    own = claim.own_model
-    require_as_generated(source, python_model.render(claim, own) if own else python.render(claim))
+    own, code = claim.own_model, _code(source)
+    matched = claim.edition_that(
+        lambda r: code == _code(python_model.render(r, own) if own else python.render(r))
+    )
+    if not matched:
+        raise Stop("this solver is verified only as it was generated, apart from comments and layout")
     features = python_model.features_of(claim, own) if own else claim.features
-    prove_parameters(claim.target, claim.plain.intercept, features)
+    prove_parameters(claim.target, claim.plain.intercept, features, matched.edition)
     claim = claim.plain
     offers = "".join(f", --{name}" for name, is_on in claim.features._asdict().items() if is_on)
     model = python.model_of(claim)
     what = f"least squares for {model}{offers}, for all n, by fit in {claim.target}"
     return Verdict("proved", what, (model.condition,), reason=MATCHED)
-
-
-def require_as_generated(source: str, generated: str) -> None:
-    if _code(source) != _code(generated):
-        raise Stop("this solver is verified only as it was generated, apart from comments and layout")
 
 
 def _code(source: str) -> str:
@@ -50,9 +49,9 @@ def _code(source: str) -> str:
     return ast.dump(tree)
 
 
-def prove_parameters(library: str, intercept: bool, features: Features) -> None:
+def prove_parameters(library: str, intercept: bool, features: Features, edition: int) -> None:
     """`solve` meets the normal equations of the rows that it is given, and those rows' are the model's."""
-    parts = python_features.functions(intercept, features._replace(stderr=False), LIBRARIES[library])
+    parts = python_features.functions(intercept, features._replace(stderr=False), LIBRARIES[library], edition)
     scope, _ = python_text.load(python.module(LIBRARIES[library], parts))
     python_loops.replace_guards(scope, library)
     w, penalty, target, b = column("w"), matrix("P", "q", "p"), column("t", "q"), column("b", "p")

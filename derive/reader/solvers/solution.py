@@ -6,9 +6,9 @@ from fractions import Fraction
 from itertools import product
 
 from derive.algebra import Expr, Fact, equal, nonzero, number, size, substitute, vstack
-from derive.program.formulas import TOLERANCES
+from derive.program.formulas import GROWTH, TOLERANCES
 from derive.reader.errors import Stop
-from derive.reader.solvers.moments import Moments, Role
+from derive.reader.solvers.moments import COUNT, Moments, Role
 from derive.reader.solvers.stages import Broken, Sample, establish
 
 
@@ -53,15 +53,18 @@ def prove_solution(solver: Solver, moments: Moments) -> tuple[str, ...]:
         pivots = frozenset(tested[guard] for guard in passed)
         stages.setdefault(pivots, []).append((fact._replace(term=substitute(fact.term, factors)), words))
 
-    largest = Fraction(0)
+    rows = moments.factored(COUNT if moments.weights is None else Role("rows"))
+    power = 2 if solver.has_summed_pivots else 1
+    growths = {"": number(1), f"·(1 + {GROWTH}·n){'²' * (power - 1)}": (1 + Fraction(GROWTH) * rows) ** power}
+    largest, widest = Fraction(0), ""
     for guard in solver.guards:
         try:
             left, right = (substitute(side, factors) for side in (guard.left, guard.right))
-            tested[guard], tolerance, *meant = _meaning(left, right, moments, samples)
-            _check_tolerance(tolerance, solver, is_exact=guard.left in factors)
+            tested[guard], tolerance, growth, *meant = _meaning(left, right, moments, samples, growths)
+            _check_tolerance(tolerance, power, solver, is_exact=guard.left in factors)
         except Stop as stop:
             raise stop.at(guard.line, guard.text) from None
-        largest = max(largest, tolerance)
+        largest, widest = max(largest, tolerance), widest or growth
         claim(equal(vstack(left, right), vstack(*meant)), f"line {guard.line} tests a pivot", guard.after)
     for divisor, passed in dict.fromkeys(solver.divisors):
         claim(nonzero(divisor), "every divisor is NULL or else not zero", passed)
@@ -72,7 +75,7 @@ def prove_solution(solver: Solver, moments: Moments) -> tuple[str, ...]:
 
     for pivots, claims in stages.items():
         establish(claims, [nonzero(pivot) for pivot in moments.pivots if pivot in pivots])
-    share = f"each pivot keeps more than {float(largest):g} of its column's sum of squares"
+    share = f"each pivot keeps more than {float(largest):g}{widest} of its column's sum of squares"
     return (f"{share}, or else the data is reported as degenerate",) if largest else ()
 
 
@@ -91,29 +94,29 @@ def _results(solver: Solver, moments: Moments) -> Iterator[tuple[Fact, str]]:
 
 
 def _meaning(
-    left: Expr, right: Expr, moments: Moments, samples: list[Sample]
-) -> tuple[Expr, Fraction, Expr, Expr]:
-    """Guess that a test is `pivot > tolerance · sum of squares`, perhaps with both sides times n.
+    left: Expr, right: Expr, moments: Moments, samples: list[Sample], growths: Mapping[str, Expr]
+) -> tuple[Expr, Fraction, str, Expr, Expr]:
+    """Guess that a test is `pivot > tolerance · growth · sum of squares`, perhaps with both sides times n.
 
-    Returns the pivot, the tolerance and both sides. As no sum of squares is negative, a zero pivot fails it.
+    Returns the pivot, the tolerance, the name of the growth, and both sides. As no growth and no sum of
+    squares is negative, a zero pivot fails it.
     """
     n = size("n")
     for (j, pivot), factor in product(enumerate([n, *moments.pivots]), (number(1), n)):
         if all(sample.number(left) == sample.number(factor * pivot) for sample in samples):
-            for kind in ("sum", "centred")[: 2 if j else 1]:
-                squares = factor * moments.factored(Role(kind, j, j))
+            for kind, growth in product(("sum", "centred")[: 2 if j else 1], growths):
+                squares = growths[growth] * factor * moments.factored(Role(kind, j, j))
                 first, second = (sample.number(right / squares) for sample in samples)
                 if first is not None and first == second:
-                    return pivot, first, factor * pivot, first * squares
+                    return pivot, first, growth, factor * pivot, first * squares
     raise Stop("a test on the data must be `pivot > tolerance * sum of squares`, and this is not")
 
 
-def _check_tolerance(tolerance: Fraction, solver: Solver, is_exact: bool) -> None:
+def _check_tolerance(tolerance: Fraction, power: int, solver: Solver, is_exact: bool) -> None:
     """A pivot that is stored, not reached by subtraction, may be compared with 0."""
-    dtype, power = solver.dtype, 2 if solver.has_summed_pivots else 1
-    low, high = (Fraction(end) ** power for end in TOLERANCES[dtype])
+    low, high = (Fraction(end) ** power for end in TOLERANCES[solver.dtype])
     if not (low <= tolerance <= high or (is_exact and not tolerance)):
         limits = f"from {float(low):g} to {float(high):g}"
-        raise Broken(f"in {dtype} the tolerance for degenerate data must be {limits}")
+        raise Broken(f"in {solver.dtype} the tolerance for degenerate data must be {limits}")
     if solver.tolerance and tolerance != solver.tolerance**power:
         raise Broken("this is not the tolerance that the header names")

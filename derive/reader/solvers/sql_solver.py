@@ -279,9 +279,10 @@ class SqlSolver:
 def provable_part(source: str, claim: Request) -> str:
     """Statistics and a model's columns are not read, so a query with either must be the one that its header
     makes. Returns that query without them."""
-    if sql_text.parse(source, claim.dialect) != sql_text.parse(sql.render(claim), claim.dialect):
+    query = sql_text.parse(source, claim.dialect)
+    if not (matched := claim.edition_that(lambda r: query == sql_text.parse(sql.render(r), r.dialect))):
         raise Stop("this query is verified only as it was generated, apart from comments and layout")
-    return sql.render(claim.plain, statistics=False)
+    return sql.render(matched.plain, statistics=False)
 
 
 def _aggregates(select: exp.Select) -> Iterator[exp.Expr]:

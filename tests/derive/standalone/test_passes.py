@@ -38,9 +38,12 @@ def test_it_verifies_fits_and_declines(options, data, least):
 
 
 @pytest.mark.parametrize("form", ["covariance", "gram-schmidt"])
-def test_float32_declines_a_long_constant_column(form):
-    x, y = np.full((30_000, 1), 0.37, np.float32), np.arange(30_000) % 7
-    assert fit_in_passes(text("js", form, dtype="float32"), (x, y)) == [None]
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_long_constant_column_is_declined(form, dtype):
+    source = text("js", form, dtype=dtype)
+    rows, x = (30_000, "Math.fround(0.37)") if dtype == "float32" else (10**6, "0.3")
+    source += f"const x = Array({rows}).fill({x}); console.log(fit(x, x.map((_, i) => i % 7)))"
+    assert subprocess.check_output([need("node"), "--input-type=module"], input=source, text=True) == "null\n"
 
 
 def test_a_tolerance_may_have_every_digit():
@@ -67,7 +70,8 @@ def test_float32_refuses_what_it_would_round():
         ("this.sXy += dx * dy", "this.sXy += dx * dy + 0.0 * (x / this.meanY)", "no proof"),
         ("if (pass === 1)", "if (x > 0.0)", "a branch on the data"),
         ("let i = 0; i < y.length", "let i = 1; i < y.length", "must define `fit`"),
-        ("1e-11 * 1e-11", "1e-31", "tolerance"),
+        ("1e-11", "1e-16", "tolerance"),
+        ("1.0 + 0.00004", "1.0 - 0.00004", "must be `pivot > tolerance"),
         ("--target js", "--target js --tolerance 1e-12", "tolerance that the header names"),
         ("code covariance", "code normal", "must define"),
         ("PASSES = 2", "PASSES = 2 && 2", "outcome of a test"),  # it is 2, where C would have 1

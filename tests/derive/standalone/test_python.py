@@ -11,6 +11,7 @@ from tests.derive.standalone import problems
 from tests.derive.standalone.engines import assert_fits, digits, python_fit, text
 
 pytestmark = pytest.mark.parametrize("target", ["torch", "numpy"])
+CONVERT = {"torch": torch.tensor, "numpy": np.asarray}
 
 
 def on_arrays(target, **options):
@@ -32,10 +33,32 @@ def test_every_form_agrees_with_exact_arithmetic(target, options):
     check()
 
 
-@pytest.mark.parametrize("predictors", [None, 1])
-def test_a_line_over_unix_seconds_keeps_11_digits(target, predictors):
-    (x, y), fit = problems.unix_seconds(), on_arrays(target, predictors=predictors)
-    assert min(digits(fit(given, y), exact_fit(x, y).params) for given in (x, x[:, None])) >= 11
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"predictors": 1}, {"degree": 3}, {"stderr": True}, {"weights": True, "stderr": True, "degree": 2}],
+    ids=problems.label,
+)
+@pytest.mark.parametrize("offsets", [(1.7e9, 0), (1e12, 0), (1e14, 1e13)], ids=str)
+def test_an_offset_in_x_or_y_costs_no_digits(target, options, offsets):
+    u, noise = np.random.default_rng(0).normal(size=(2, 200))
+    x, y, fit = offsets[0] + u, offsets[1] + 3 * u + u**2 + u**3 + noise, python_fit(text(target, **options))
+    weights = [1 + noise**2] if "weights" in options else []
+    exact = exact_fit(x, y, degree=options.get("degree", 1), weights=weights[0] if weights else None)
+    expected = np.array([exact.params, exact.stderr]) if "stderr" in options else exact.params
+    for xs in (x, x[:, None]):
+        assert digits(fit(*map(CONVERT[target], (xs, y, *weights))), expected) >= 13
+
+
+def test_the_intercept_keeps_its_digits_over_many_rows(target):
+    steps = np.arange(100_000) % 1024
+    x = np.column_stack([1.7e9 + 0.1 + steps / 1024, steps % 3])
+    assert digits(on_arrays(target)(x, steps + x[:, 1])[0], -1024 * x[0, 0]) >= 14
+
+
+def test_a_ridge_quadratic_in_unix_seconds(target):
+    x, y = problems.unix_seconds()
+    fit = python_fit(text(target, degree=2, ridge=True))(*map(CONVERT[target], (x, y)), 0.5)
+    assert digits(fit, exact_fit(x, y, degree=2, ridge=0.5).params) >= 7
 
 
 def test_longley_keeps_10_digits(target, shared):
@@ -73,13 +96,10 @@ def test_integers_never_wrap_around(target):
 
 
 def with_everything(target, **options):
-    fit, convert = (
-        python_fit(code(target=target, **options)),
-        torch.tensor if target == "torch" else np.asarray,
-    )
+    fit = python_fit(code(target=target, **options))
 
     def call(*arrays, **keywords):
-        result = fit(*map(convert, arrays), **keywords)
+        result = fit(*map(CONVERT[target], arrays), **keywords)
         return np.array([part.tolist() for part in result] if isinstance(result, tuple) else result.tolist())
 
     return call

@@ -146,3 +146,18 @@ def test_one_extreme_group_does_not_end_the_query_in_postgres(postgres, options)
     exact = exact_fit(x, y, degree=request.degree, intercept=request.intercept).params
     assert good[2 : 2 + len(exact)] == pytest.approx(exact, rel=1e-9)
     assert [set(row[1:]) for row in others] == [{12, None}] * 5
+
+
+@pytest.mark.parametrize(
+    "options, columns",
+    [
+        ({"form": "summation"}, "0.3::DOUBLE AS x"),
+        ({"predictors": 2}, "i % 2 * 1.3::DOUBLE AS x1, i % 2 * 1.1::DOUBLE AS x2"),
+    ],
+    ids=["constant", "dependent"],
+)
+def test_the_rounding_of_a_million_terms_does_not_pass_for_data(options, columns):
+    connection = pytest.importorskip("duckdb").connect(config={"threads": 1})
+    connection.execute(f"CREATE TABLE data AS SELECT {columns}, i % 7 AS y FROM range(1000000) AS t(i)")
+    n, *params = connection.execute(text("sql", **options)).fetchone()
+    assert (n, set(params)) == (10**6, {None})

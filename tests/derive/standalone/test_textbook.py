@@ -48,6 +48,13 @@ def test_welford_in_float32_keeps_its_digits_over_millions_of_rows():
     assert digits(fit.params, np.array([700, 3])) >= 6
 
 
+@pytest.mark.parametrize("form", ["summation", "normal"])
+def test_a_long_constant_column_is_declined(form):
+    compiled, y = Solver("gcc -O2", form=form), np.arange(10**6) % 7
+    assert {compiled.fit(np.full(len(y), x), y).status for x in (0.3, 0.37, 1.7e9 + 0.1)} == {DEGENERATE}
+    assert compiled.fit(1000.0 + y, y).status == OK
+
+
 def test_degenerate_and_infinite_data_have_a_status():
     plane, (x, y) = Solver("gcc", **WELFORD[1]), make_dataset(40, 3)
     assert plane.fit(x[:3], y[:3]).status == DEGENERATE

@@ -145,6 +145,7 @@ def test_c_that_must_not_verify(old, new, reason):
         ("(PARTITION BY key_1)", "(PARTITION BY key_1 ORDER BY x)", "ORDER is not read"),
         ("1e-11", "0", "tolerance"),
         ("1e-11", "0.5", "tolerance"),
+        ("4e-5 * n", "4e5 * n", "must be `pivot > tolerance"),
         ("s_xy / pivot_x", "s_xy / (sum_xx - sum_x * sum_x / n)", "degenerate data"),
         ("COUNT(y) AS n,", "COUNT(y) AS n, 1 / SUM(x * x) AS unused,", "every divisor"),
         (
