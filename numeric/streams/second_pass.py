@@ -84,7 +84,8 @@ class SecondPass:
     def take(self, scores: ChunkScores | None) -> None:
         waiting = [own for own in self.members if own.plan]
         for own, found in zip(waiting, scores.members if scores else (), strict=True):
-            own.take(found.closed())
+            assert own.plan
+            own.take(found.closed(own.plan))
         if not waiting:
             assert scores and scores.extremes is not None
             self.spans = span_bits(scores.extremes, self.model.degree)

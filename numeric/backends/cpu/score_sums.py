@@ -6,7 +6,7 @@ scores, of which the lower half is filled, then the k squares of the influences,
 
 from typing import Any
 
-from numeric.backends.cpu.compiler import kernel, routine
+from numeric.backends.cpu.compiler import routine
 from numeric.backends.cpu.lanes import LANES, lane_sum, spread
 from numeric.backends.cpu.loading import BLOCK_ROWS, Planes
 from numeric.backends.cpu.memory import address, doubles, vectors
@@ -18,42 +18,32 @@ from numeric.generated.steps import merge
 def add_to_clusters(
     k: int, length: int, scores: Planes, codes: Any, way: int, first: int, cells: Any
 ) -> None:
-    """A cell has a cluster's 2k sums and its number of rows, and then any low parts of them."""
-    (planes, pitch, low), width = scores, 2 * k + 1
-    start, stride = address(cells) + way * cells.strides[0], cells.strides[1]
+    """A cell has a cluster's k sums and its number of rows, and then the low parts of those."""
+    (planes, pitch, low), start = scores, address(cells) + way * cells.strides[0]
     for row in range(length):
         if doubles(planes + 2 * k * pitch)[row] > 0.0:
-            cell = doubles(start + codes[way, first + row] * stride)
-            cell[2 * k] += 1.0
-            if cells.shape[2] == 1:
-                for column in range(2 * k):
-                    cell[column] += doubles(planes + column * pitch)[row]
-            else:
-                for column in range(2 * k):
-                    value = doubles(planes + column * pitch)[row], doubles(planes + column * pitch + low)[row]
-                    cell[column], cell[width + column] = merge((cell[column], cell[width + column]), value)
+            cell = doubles(start + codes[way, first + row] * cells.strides[1])
+            cell[k] += 1.0
+            for column in range(k):
+                value = doubles(planes + column * pitch)[row], doubles(planes + column * pitch + low)[row]
+                cell[column], cell[k + 1 + column] = merge((cell[column], cell[k + 1 + column]), value)
 
 
 @routine
-def close_clusters(k: int, cells: Any, rows: int, squares: int) -> None:
-    """Square and clear the cells of each way. So many `rows` can have reached only the first so many."""
-    for way in range(cells.shape[0]):
-        out = doubles(squares + 8 * way * (k * k + k + 1))
-        for code in range(min(rows, cells.shape[1])):
-            cell = doubles(address(cells) + way * cells.strides[0] + code * cells.strides[1])
-            if cell[2 * k] > 0.0:
-                out[k * k + k] += 1.0
-                for r in range(k):
-                    out[k * k + r] += cell[k + r] * cell[k + r]
-                    for c in range(r + 1):
-                        out[r * k + c] += cell[r] * cell[c]
-                for place in range(cells.strides[1] // 8):
-                    cell[place] = 0.0
-
-
-@kernel
-def square_cells(k: int, cells: Any, squares: Any) -> None:
-    close_clusters(k, cells, cells.shape[1], address(squares))
+def take_cells(k: int, cells: int, length: int, block: Planes) -> int:
+    """Move the sums of consecutive cells into the planes, as rows. Return how many are of a cluster."""
+    used = 0
+    for row in range(length):
+        cell = doubles(cells + 16 * (k + 1) * row)
+        used, cell[k] = used + (cell[k] > 0.0), 0.0
+        for column in range(k):
+            plane = block.start + column * block.pitch
+            doubles(plane)[row], doubles(plane + block.low)[row] = cell[column], cell[k + 1 + column]
+            cell[column] = cell[k + 1 + column] = 0.0
+    for plane in range(block.start, block.start + k * block.pitch, block.pitch):
+        for row in range(length, -(-length // LANES) * LANES):
+            doubles(plane)[row] = doubles(plane + block.low)[row] = 0.0
+    return used
 
 
 @routine
@@ -73,7 +63,7 @@ def add_rows(
             for column in range(2 * k):
                 ends[0, 0, seen + row, column] = doubles(scores.start + column * scores.pitch)[row]
         _sum_windows(k, length, scores, lags, history)
-    _add_squares(k, (length + LANES - 1) // LANES, scores, squares)
+    add_squares(k, (length + LANES - 1) // LANES, scores, squares)
     squares[k * k + k] += used
 
 
@@ -90,7 +80,7 @@ def close_windows(k: int, scores: Planes, lags: int, history: Planes, ends: Any,
             for index in range(count):
                 vectors(plane)[index] = 0.0
         _sum_windows(k, length, scores, lags, history)
-        _add_squares(k, count, scores, squares)
+        add_squares(k, count, scores, squares)
 
 
 @routine
@@ -129,7 +119,7 @@ def _sum_windows(k: int, length: int, scores: Planes, lags: int, history: Planes
 
 
 @routine
-def _add_squares(k: int, count: int, scores: Planes, squares: Any) -> None:
+def add_squares(k: int, count: int, scores: Planes, squares: Any) -> None:
     for r in range(k):
         plane, influence = scores.start + r * scores.pitch, scores.start + (k + r) * scores.pitch
         squares[k * k + r] += _dot(influence, influence, count)

@@ -1,7 +1,8 @@
 """The second pass of robust standard errors: sums of products of the rows' scores.
 
 A row's score is its weighted residual times its columns, in a basis that makes those orthonormal. Its
-influence is what it adds to the error of each parameter. Together they fill 2k planes.
+influence is what it adds to the error of each parameter. Together they fill 2k planes. Both are linear in
+the row, so a cluster's rows are summed first, and only that sum is brought into the basis.
 """
 
 from typing import Any
@@ -28,7 +29,7 @@ from numeric.backends.cpu.memory import (
     row_of,
     vectors,
 )
-from numeric.backends.cpu.score_sums import add_rows, add_to_clusters, close_clusters, close_windows
+from numeric.backends.cpu.score_sums import add_rows, add_squares, add_to_clusters, close_windows, take_cells
 from numeric.core.arithmetic import fma, sqrt, where
 from numeric.core.layout import START, STOP, Header
 from numeric.generated.steps import accumulate_biased_pairs, eliminate, product
@@ -61,10 +62,11 @@ def sum_scores(
     k, ways, in_pairs, most_lags = table.k, len(codes), maps.shape[1] == 2, ends.shape[2]
     pitch = plane_pitch(longest(members) + most_lags)
     low, score_low, history_pitch = (k + 1) * pitch, (2 * k + 1) * pitch, 8 * most_lags
-    handle, planes = allocate(2 * (low + score_low) + (2 * k + 1) * history_pitch + 2 * pitch)
+    size = 2 * (low + score_low) + (2 * k + 1) * history_pitch + 2 * pitch
+    handle, planes = allocate(size + 2 * k * pitch * closing)
     block, scores, paired = Planes(planes, pitch, low), Planes(planes + 2 * low, pitch, score_low), False
     history = Planes(scores.start + 2 * score_low, history_pitch, 0)
-    weights, influences = scores.start + 2 * k * pitch, Planes(scores.start + k * pitch, pitch, score_low)
+    weights, sums = scores.start + 2 * k * pitch, Planes(planes + size, pitch, k * pitch)
     for index in range(len(members)):
         member, found = row_of(members, index), doubles(_row(findings, index))
         whitening, map_low = _row(maps, index), maps.strides[1] * in_pairs
@@ -76,33 +78,67 @@ def sum_scores(
             paired = load_block(table, member, first, 1, length, block, paired)
             used = int(screen_block(table, k + 1, count, block)) if table.weighted or table.drop else length
             paired = _shift_columns(table, count, block, paired, _row(shifts, index))
-            if (
-                in_pairs
-            ):  # the second pair of the curve shows in a nearly perfect fit with very uneven weights
+            if in_pairs:  # the curve's second pair shows in a nearly perfect fit with very uneven weights
                 for part in range(_row(curves, index), _row(curves, index + 1), 16 * k):
                     subtract_curve(planes + k * pitch, doubles(part), k, count, block, paired)
             else:
                 _subtract_roughly(k, count, block, doubles(_row(curves, index)))
             _set_weights_aside(k, count, block, weights, score_low, found)
-            _transform(scores, block, whitening, map_low, k, count)
             _weigh_residuals(k, count, block, weights, score_low, scales[index])
-            if leverage_roots:
-                _inflate_residuals(k, count, block, scores, leverage_roots, found, first)
-            _scale(k, count, block, scores, in_pairs)
-            _transform(influences, scores, whitening + 8 * k * k, map_low, k, count)
-            for plane in range(scores.start, influences.start if turned else 0, pitch):
-                for part in range(plane, plane + 2 * score_low, score_low):  # the high parts, and the low
-                    for vector in range(count):
-                        vectors(part)[vector] = vectors(part + k * pitch)[vector]
+            if ways:
+                _scale(k, count, block, block, scores, in_pairs)
             for way in range(ways):
                 add_to_clusters(k, length, scores, codes, way, first, cells)
             if squares.shape[1] > ways:
+                _transform(scores, block, whitening, map_low, k, count)
+                if leverage_roots:
+                    _inflate_residuals(k, count, block, scores, leverage_roots, found, first)
+                _scale(k, count, block, scores, scores, in_pairs)
+                _find_influences(k, count, scores, whitening, map_low, turned)
                 add_rows(k, length, used, scores, lags[index], history, ends, row_squares)
+            for vector in range(count):
+                vectors(planes + k * pitch + low)[vector] = 0.0
         if lags[index]:
             close_windows(k, scores, lags[index], history, ends, row_squares)
-        if closing:
-            close_clusters(k, cells, member[STOP] - member[START], _row(squares, index))
+        if closing:  # so many rows can have reached only the first so many cells
+            stop = min(member[STOP] - member[START], cells.shape[1])
+            _square_cells(cells, 0, stop, sums, scores, whitening, map_low, turned, _row(squares, index))
     release(handle)
+
+
+@kernel
+def square_cells(maps: Any, turned: bool, cells: Any, first: int, stop: int, squares: Any) -> None:
+    """Square and clear this range of one member's cells."""
+    k, pitch = maps.shape[3], plane_pitch(stop - first)
+    handle, planes = allocate(6 * k * pitch)
+    sums, scores = Planes(planes, pitch, k * pitch), Planes(planes + 2 * k * pitch, pitch, 2 * k * pitch)
+    map_low = maps.strides[1] * (maps.shape[1] == 2)
+    _square_cells(cells, first, stop, sums, scores, address(maps), map_low, turned, address(squares))
+    release(handle)
+
+
+@routine
+def _square_cells(
+    cells: Any,
+    start: int,
+    stop: int,
+    sums: Planes,
+    scores: Planes,
+    maps: int,
+    map_low: int,
+    turned: bool,
+    out: int,
+) -> None:
+    k = cells.shape[3] - 1
+    for way in range(len(cells)):
+        squares = doubles(out + 8 * way * (k * k + k + 1))
+        for first in range(start, stop, BLOCK_ROWS):
+            length = min(BLOCK_ROWS, stop - first)
+            count = (length + LANES - 1) // LANES
+            squares[k * k + k] += take_cells(k, _row(cells, way) + first * cells.strides[1], length, sums)
+            _transform(scores, sums, maps, map_low, k, count)
+            _find_influences(k, count, scores, maps, map_low, turned)
+            add_squares(k, count, scores, squares)
 
 
 @routine
@@ -168,13 +204,14 @@ def _transform(target: Planes, source: Planes, matrix: int, matrix_low: int, k: 
             first += 1
         while first < stop and highs[stop - 1] == 0.0:
             stop -= 1
+        sums, sum_lows = vectors(plane), vectors(plane + target.low)
         for index in range(count if matrix_low else 0):
-            pair = spread(0.0), spread(0.0)
-            for column in range(first, stop):
-                own = source.start + column * source.pitch
+            sums[index], sum_lows[index] = 0.0, 0.0
+        for column in range(first, stop if matrix_low else 0):
+            own, factor = source.start + column * source.pitch, (-highs[column], -lows[column])
+            for index in range(count):
                 value = vectors(own)[index], vectors(own + source.low)[index]
-                pair = eliminate(pair, (-highs[column], -lows[column]), value)
-            vectors(plane)[index], vectors(plane + target.low)[index] = pair
+                sums[index], sum_lows[index] = eliminate((sums[index], sum_lows[index]), factor, value)
         for index in range(0, 0 if matrix_low else count, 2):  # an odd one out lands in the spare line
             even = odd = spread(0.0)
             for column in range(first, stop):
@@ -184,6 +221,15 @@ def _transform(target: Planes, source: Planes, matrix: int, matrix_low: int, k: 
                     fma(values[index + 1], highs[column], odd),
                 )
             vectors(plane)[index], vectors(plane)[index + 1] = even, odd
+
+
+@routine
+def _find_influences(k: int, count: int, scores: Planes, maps: int, map_low: int, turned: bool) -> None:
+    influences = Planes(scores.start + k * scores.pitch, scores.pitch, scores.low)
+    _transform(influences, scores, maps + 8 * k * k, map_low, k, count)
+    for plane in range(scores.start, influences.start if turned else 0, scores.pitch):
+        for index in range(count):
+            vectors(plane)[index] = vectors(plane + k * scores.pitch)[index]
 
 
 @routine
@@ -218,15 +264,13 @@ def _inflate_residuals(
 
 
 @routine
-def _scale(k: int, count: int, block: Planes, scores: Planes, in_pairs: bool) -> None:
-    """Multiply the orthonormal columns by the residuals, and clear the low parts of those."""
-    residuals = block.start + k * block.pitch
-    high, low = vectors(residuals), vectors(residuals + block.low)
-    for plane in range(scores.start, scores.start + k * scores.pitch, scores.pitch):
-        values, lows = vectors(plane), vectors(plane + scores.low)
+def _scale(k: int, count: int, block: Planes, source: Planes, target: Planes, in_pairs: bool) -> None:
+    """Multiply k planes by the block's residuals."""
+    high, low = vectors(block.start + k * block.pitch), vectors(block.start + k * block.pitch + block.low)
+    for offset in range(0, k * block.pitch, block.pitch):
+        values, lows = vectors(source.start + offset), vectors(source.start + offset + source.low)
+        out, out_lows = vectors(target.start + offset), vectors(target.start + offset + target.low)
         for index in range(count if in_pairs else 0):
-            values[index], lows[index] = product((values[index], lows[index]), (high[index], low[index]))
+            out[index], out_lows[index] = product((values[index], lows[index]), (high[index], low[index]))
         for index in range(0 if in_pairs else count):
-            values[index] = values[index] * high[index]
-    for index in range(count):
-        low[index] = 0.0
+            out[index] = values[index] * high[index]

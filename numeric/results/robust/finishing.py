@@ -7,7 +7,7 @@ import numpy as np
 from numeric.backends.cpu.scores import NORMS, SLACK, SLACK_ROW
 from numeric.core.arithmetic import UNIT
 from numeric.core.model import Model
-from numeric.results.robust.bases import basis_in_floats, basis_in_pairs
+from numeric.results.robust.bases import basis_in_floats
 from numeric.results.robust.options import Robust
 from numeric.results.robust.sandwich import Sandwich
 from numeric.results.robust.scores import Plan, Scores
@@ -20,13 +20,8 @@ TOLERANCE = 2.0**-39  # for the estimated error of a standard error, which is pr
 LAST_TOLERANCE = 2.0**-36  # the same, when no finer pass is left
 LEAST_SLACK = 2.0**-60  # a leverage nearer to 1 counts as 1
 NOISE_MARGIN = 16  # a result within so many estimated errors of zero is zero
-EXACT_RESIDUALS = (
-    2.0**-92
-)  # their error in pairs is less than this, also in a fit that is perfect but for rounding
+EXACT_RESIDUALS = 2.0**-92  # their error in pairs is less, also in a fit that is perfect but for rounding
 LEAST_SHARE = 2.0**-14  # of its terms, that a variance may be if it is to keep its digits
-# Past this many slots a basis in pairs is slow to find, so only ill-conditioning is a reason to find it.
-# Fixed effects that are also the clusters have variances of exactly zero, which floats cannot vouch for.
-WIDE = 64
 
 
 class Passes:
@@ -43,9 +38,12 @@ class Passes:
         self, robust: Robust, solution: Solution, model: Model, moments: "ExactMoments | None" = None
     ) -> None:
         self.cov_type, self.solution, self.moments = robust.cov_type, solution, moments
-        basis = (
-            basis_in_pairs(moments, solution, model) if moments else basis_in_floats(solution, model.degree)
-        )
+        if moments:
+            from numeric.results.robust.precise_basis import basis_in_pairs
+
+            basis = basis_in_pairs(moments, solution, model)
+        else:
+            basis = basis_in_floats(solution, model.degree)
         self.plan: Plan | None = Plan(basis, robust.lags_for(solution.count), robust.leverage_roots)
 
     @np.errstate(all="ignore")
@@ -62,7 +60,7 @@ class Passes:
 
             (exact,) = project(self.moments, np.flatnonzero(~left_out).tolist(), [self.moments.k])
             self.plan = plan._replace(params=exact.coefficients)
-        elif left_out.shape[1] <= WIDE and (self.moments or not doubts.all()):
+        elif self.moments or not doubts.all():
             axes = _principal_axes(found.meat, left_out)
             self.plan = None if axes is None else plan._replace(axes=axes)
 
@@ -104,9 +102,7 @@ def _finish(
     largest = np.abs(meat.diagonal(axis1=1, axis2=2)).max(axis=1, initial=least)
     error = (noise + residual_noise) * np.sqrt(largest)
     sizes = np.where(np.isnan(solution.params), np.inf, np.sqrt(np.abs(inflation)))
-    is_lax = k > WIDE and not plan.basis.in_pairs
-    is_sure = error <= TOLERANCE * slack * (1.0 if is_lax else sizes.min(axis=1))
-    is_sure |= is_lax & is_full & (noise <= TOLERANCE)
+    is_sure = error <= TOLERANCE * slack * sizes.min(axis=1)
     # An error in a row's slack scales all of its influences alike, so no cancellation magnifies it.
     last_error = (noise + residual_noise / slack) * np.sqrt(largest)
     lost = last_error[:, None] >= LAST_TOLERANCE * sizes
@@ -150,5 +146,6 @@ def _noise(plan: Plan, scores: Scores, freedom: np.ndarray) -> tuple[np.ndarray,
         (basis.deviations == 0) | bool(plan.params), 0.0, terms / (basis.deviations * np.sqrt(freedom))
     )
     if basis.in_pairs:
-        return 4 * UNIT**2 * reach, 2.0**-150 * cancellation
+        drift = freedom / 32 * (len(scores.cells) > 0)  # a cluster's sum is rounded once for each of its rows
+        return (4 + drift) * UNIT**2 * reach, 2.0**-150 * cancellation
     return UNIT * reach, 2.0**-96 * cancellation

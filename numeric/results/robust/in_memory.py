@@ -24,7 +24,7 @@ from numeric.results.robust.spans import extremes, span_bits
 from numeric.solve.solution import Solution
 
 CHUNK_VALUES = 2**17  # of the members' k by k matrices
-FLOAT_SPAN = 40  # bits: where the data span more, pairs must confirm even a wide fit's small variances
+SUMMING_WORK = 32  # products that take as long as adding one value to its cluster's sum
 
 
 def robust_errors(
@@ -53,34 +53,29 @@ def robust_errors(
     chunks = [np.arange(first, min(first + step, count)) for first in range(0, count, step)]
     parts = threads.run(run, chunks, workers if count >= 2 * workers else 1)
     sandwich = Sandwich.joined([part.sandwich for part in parts], (count,))
-    doubts, is_small = np.concatenate([part.doubts for part in parts]), sandwich.lost.any(axis=1)
-    sandwich.lost[:] = False
-
-    @functools.cache
-    def spans() -> np.ndarray:
-        bits = span_bits(extremes(table.data), table.model.degree)
-        return bits.repeat(count // len(bits))  # groups share that of their table
-
-    if (is_small & ~doubts).any():
-        doubts |= is_small & (spans() > FLOAT_SPAN)
-    for member in np.flatnonzero(doubts).tolist():
+    doubts = np.concatenate([part.doubts for part in parts])
+    for member in with_progress(np.flatnonzero(doubts).tolist(), "Summing scores"):
         from numeric.backends.cpu.exact.sums import exact_moments
 
         in_pairs = run(np.array([member]), exact_moments(table, members[member])).sandwich
         for whole, own in zip(sandwich[1:], in_pairs[1:], strict=True):
             whole[member] = own[0]  # type: ignore[index]
-    return Sandwich.joined([sandwich.vouched(spans()) if sandwich.lost.any() else sandwich], shape)
+    if sandwich.lost.any():
+        bits = span_bits(extremes(table.data), table.model.degree)
+        sandwich = sandwich.vouched(bits.repeat(count // len(bits)))  # groups share the span of their table
+    return Sandwich.joined([sandwich], shape)
 
 
 def _scores(
     table: Table, members: np.ndarray, plan: Plan, codes: np.ndarray, cells: int, ways: int
 ) -> Scores:
+    if len(members) > 1:
+        return score_rows(table, members, plan, codes, cells, ways, True)
     start, rows = members[0, START], members[0, STOP] - members[0, START]
     # Each thread needs cells of its own, which only pays if there are far fewer of those than rows.
     workers = max(1, min(thread_count(table, rows), rows // (4 * cells)))
-    parts = workers * (1 + int(rows) * table.k**2 // (workers * ROUND_WORK))
-    if len(members) > 1 or parts == 1:
-        return score_rows(table, members, plan, codes, cells, ways, True)
+    work = int(rows) * table.k * (table.k * (ways > len(codes)) + SUMMING_WORK * len(codes))
+    parts = workers * (1 + work // (workers * ROUND_WORK))
 
     def score_part(part: int) -> Scores:
         own = members.copy()
@@ -91,4 +86,4 @@ def _scores(
     found = (
         own for first in rounds for own in threads.run(score_part, range(first, first + workers), workers)
     )
-    return functools.reduce(operator.add, found).closed()
+    return functools.reduce(operator.add, found).closed(plan)

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.backends.cpu.score_sums import square_cells
-from numeric.backends.cpu.scores import NORMS, SLACK, sum_scores
+from numeric.backends.cpu import threads
+from numeric.backends.cpu.scores import NORMS, SLACK, square_cells, sum_scores
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
 from numeric.generated.steps import merge
@@ -14,6 +14,7 @@ from numeric.results.prediction import exact_residuals
 from numeric.results.robust.bases import Basis
 
 NO_CODES = np.empty((0, 0), np.int32)
+SQUARING_WORK, FEWEST_CELLS = 2**26, 256  # the products and the clusters of one task for a thread
 
 
 class Plan(NamedTuple):
@@ -25,13 +26,22 @@ class Plan(NamedTuple):
     axes: np.ndarray | None = None  # those of a Sandwich, for a pass that finds only the meat
     params: list[Any] | None = None  # rationals, for one member whose residuals are found exactly
 
+    @property
+    def maps(self) -> np.ndarray:
+        """Those of the basis, with any `axes` in place of the rows that give influences."""
+        if self.axes is None:
+            return self.basis.maps
+        maps, k = self.basis.maps.copy(), self.axes.shape[-1]
+        maps[:, 0, k:], maps[:, 1:, k:] = self.axes.mT, 0.0
+        return maps
+
 
 class Scores(NamedTuple):
     squares: np.ndarray  # (members, parts, k² + k + 1), as numeric.backends.cpu.score_sums lays them out
     findings: np.ndarray  # (members, NORMS + k), as numeric.backends.cpu.scores does
     # The rest serves to join parts of one member.
     ends: np.ndarray  # (1, 2, lags, 2k): its first and its last scores, padded with zeros
-    cells: np.ndarray  # (ways, clusters, 1 or 2, 2k + 1): the sums that have not been squared yet
+    cells: np.ndarray  # (ways, clusters, 2, k + 1): the sums that have not been squared yet
     keys: list[list[Any]] | None = None  # of each way's cells, unless all parts number them alike
 
     def __add__(self, later: Any) -> "Scores":
@@ -67,15 +77,22 @@ class Scores(NamedTuple):
             own[places] = _added(own[places], more[: len(places)])
         return cells, keys
 
-    def closed(self) -> "Scores":
+    def closed(self, plan: Plan) -> "Scores":
         """Square the sums of the clusters, once all rows are in them."""
-        square_cells(self.cells.shape[-1] // 2, self.cells, self.squares)
-        return self
+        (ways, count, _, width), maps = self.cells.shape, plan.maps
+        step = max(FEWEST_CELLS, SQUARING_WORK // width**2)
+
+        def square(first: int) -> np.ndarray:
+            squares = np.zeros_like(self.squares)
+            square_cells(maps, plan.axes is not None, self.cells, first, min(first + step, count), squares)
+            return squares
+
+        workers = threads.thread_limit() if count > step else 1
+        found = threads.run(square, range(0, count if ways else 0, step), workers)
+        return self._replace(squares=sum(found, self.squares))
 
 
 def _added(cells: np.ndarray, more: np.ndarray) -> np.ndarray:
-    if cells.shape[-2] == 1:
-        return cells + more
     return np.stack(merge(*((own[..., 0, :], own[..., 1, :]) for own in (cells, more))), axis=-2)
 
 
@@ -86,16 +103,13 @@ def score_rows(
 
     Two `ways` count as three, with their intersections. Without clusters, the rows are the one way.
     """
-    k, count, (scales, shifts, curves, maps, _) = table.k, len(members), plan.basis
-    if plan.axes is not None:
-        maps = np.concatenate((maps[:, :, :k], np.zeros_like(maps[:, :, k:])), axis=2)
-        maps[:, 0, k:] = plan.axes.mT
+    k, count, (scales, shifts, curves, *_), maps = table.k, len(members), plan.basis, plan.maps
     if plan.params:
         table, members = _with_residuals(table, members[0], plan.params, scales.item())
         scales, curves = np.ones(1), np.zeros_like(curves)
     squares, findings = np.zeros((count, ways, k * k + k + 1)), np.zeros((count, NORMS + k))
     out = squares, findings, np.zeros((1, 2, plan.lags.max(), 2 * k))
-    cells = np.zeros((len(codes), clusters, 1 + plan.basis.in_pairs, 2 * k + 1))
+    cells = np.zeros((len(codes), clusters, 2, k + 1))
     settings = plan.lags, plan.leverage_roots, plan.axes is not None
     sum_scores(table.layout, members, (scales, shifts, curves, maps), *settings, codes, cells, closing, out)
     return Scores(*out, cells)

@@ -5,10 +5,10 @@ import contextlib
 import numpy as np
 from flint import fmpq
 
-from numeric.core.arithmetic import MOST_CANCELLATION
+from numeric.core.arithmetic import MOST_CANCELLATION, UNIT
 from numeric.core.model import Model
 from numeric.solve.bounds import ACCURACY
-from numeric.solve.exact.moments import ExactMoments
+from numeric.solve.exact.moments import ExactMoments, entry_slots
 from numeric.solve.exact.projections import ExactProjection, factorise, project
 from numeric.solve.exact.reference import Factor, candidates, mean_shifts, residual_squares, write_result
 from numeric.solve.exact.rounding import rational, rounded
@@ -17,6 +17,7 @@ from numeric.solve.long.limbs import BITS, from_integers, to_integers, to_pairs
 from numeric.solve.solution import ExactCurves
 
 LIMBS = (8, 14, 24, 40)  # 168 bits serve float32 data at the edge of the aliasing rule, and 294 float64
+PRECISE_LIMBS = (9, 13, 25, 47)  # the most that each headroom allows, within the range of floats
 _TWO = fmpq(2)
 
 
@@ -36,6 +37,21 @@ def kept_slots(moments: ExactMoments, model: Model, tolerances: np.ndarray) -> l
         with contextlib.suppress(TooShort):
             return _Scaled(moments, model, tolerances, limbs).factor.kept
     return list(factorise(moments.with_ridge(model.ridge), candidates(moments, model), tolerances))
+
+
+def precise_solution(moments: ExactMoments, kept: list[int]) -> tuple[np.ndarray, list[fmpq]] | None:
+    """The inverse factor of slots of full rank, as (2, k, k) high and low parts, and their parameters.
+
+    Both are good to a pair's last bit, and so are the residuals unless they are under 2^-54 of y.
+    None if the longest numbers are too short for that.
+    """
+    k, slots = len(kept), np.array([*kept, moments.k])
+    numerators = moments.integers(*(slots[own] for own in entry_slots(k, k + 1)))
+    chosen = ExactMoments(moments.count, k, numerators, moments.denominator)
+    for limbs in PRECISE_LIMBS:
+        with contextlib.suppress(TooShort):
+            return _Scaled(chosen, Model(), np.zeros(k), limbs).precisely()
+    return None
 
 
 class _Scaled:
@@ -86,6 +102,17 @@ class _Scaled:
             ]
             summary = summary._replace(root=root, exact_root=exact_root, variances=variances)
         return write_result(moments, self.model, summary, [fit for fit in found.values() if fit])
+
+    def precisely(self) -> tuple[np.ndarray, list[fmpq]]:
+        """What `precise_solution` returns, once all slots have been kept."""
+        factor, k, ((_, own),) = self.factor, self.moments.k, self.factor.responses()
+        root_error = factor.epsilon * max(factor.amplification, factor.headroom * factor.amplification**0.5)
+        if root_error > UNIT**2 or own.errors.sum() > UNIT**2 * max(own.pivot, UNIT**2) ** 0.5:
+            raise TooShort
+        unit = -int(factor.headroom) * _TWO ** (self.exponents[k] - BITS * len(own.limbs))
+        terms = zip(to_integers(own.limbs[:, :k]), self.exponents, strict=False)
+        root = -factor.headroom * np.tril(to_pairs(factor.rows[:, :, :k]))
+        return np.ldexp(root, -np.array(self.exponents[:k])), [units * unit / _TWO**e for units, e in terms]
 
     def _inverse_factor(self) -> tuple[np.ndarray, dict[int, list[fmpq]]]:
         """The `root` and the `exact_root` of a Factor."""

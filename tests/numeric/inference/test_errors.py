@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import numeric
 from numeric import testing
-from numeric.results.robust import finishing, in_memory
+from numeric.results.robust import in_memory, precise_basis, scores
 from tests.numeric.inference.oracle import exact_stderr
 
 pytestmark = pytest.mark.filterwarnings("ignore::numeric.AliasedWarning", "ignore:Clustering in two ways")
@@ -88,21 +88,21 @@ def test_a_nearly_perfect_fit_with_weights_beyond_the_reach_of_pairs(kind, heavy
         assert_close(numeric.fit(rows, y, **options).stderr.reshape(-1, 3)[-1], expected)
 
 
-def test_a_variance_that_is_exactly_zero_is_reported_as_zero():
-    firm = np.arange(24) // 6
-    x, y = (firm[:, None] == [1, 2, 3]), np.random.default_rng(0).standard_normal(24)
-    for rows in (x, da.from_array(x, (7, -1))):
+@pytest.mark.parametrize(("firms", "years"), [(4, 6), (70, 3), (3, 20_000)])
+def test_a_variance_that_is_exactly_zero_is_reported_as_zero(firms, years):
+    firm = np.arange(firms * years) // years
+    x, y = firm[:, None] == np.arange(1, firms), np.sort(np.random.default_rng(0).lognormal(0, 3, len(firm)))
+    for rows in (x, da.from_array(x, (len(x) // 3 - 1, -1))):
         assert not numeric.fit(rows, y, cov_type="cluster", clusters=firm).stderr.any()
 
 
 @pytest.mark.parametrize(("weight", "size"), [(1e100, 1), (1e50, 1), (1, 1e50)])
-def test_a_variance_that_is_lost_to_rounding_is_not_reported_as_zero(weight, size, monkeypatch):
+def test_a_variance_that_is_lost_to_rounding_is_not_reported_as_zero(weight, size):
     group = np.arange(9) % 3
     x, y = group[:, None] == [1, 2], np.random.default_rng(0).integers(1, 99, 9)
     y, options = y * np.where(group == 1, size, 1.0), {"weights": np.where(group == 1, weight, 1.0)}
     expected = exact_stderr(x, y, "HC0", **options)
-    for rows, wide in ((x, 64), (da.from_array(x, (5, -1)), 64), (x, 2)):
-        monkeypatch.setattr(finishing, "WIDE", wide)
+    for rows in (x, da.from_array(x, (5, -1))):
         with pytest.warns(UserWarning, match="told from rounding"):
             fit = numeric.fit(rows, y, cov_type="HC0", **options)
         assert_close(np.where(np.isnan(fit.stderr), expected, fit.stderr), expected)
@@ -110,10 +110,40 @@ def test_a_variance_that_is_lost_to_rounding_is_not_reported_as_zero(weight, siz
 
 
 def test_wide_fixed_effects_that_are_the_clusters_need_no_exact_solve(monkeypatch):
-    monkeypatch.setattr(finishing, "basis_in_pairs", None)
+    monkeypatch.setattr(precise_basis, "_in_rationals", None)
     firm, year = np.divmod(np.arange(210), 3)
     x = np.column_stack([(firm % 2) * (year == 2), firm[:, None] == np.arange(1, 70)])
     check(x, np.random.default_rng(0).integers(0, 100, 210) / 7, cov_type="cluster", clusters=[firm])
+
+
+@pytest.mark.parametrize("cov_type", ["HC1", "cluster"])
+def test_a_wide_fit_keeps_errors_that_are_far_below_the_classical_ones(cov_type):
+    firm, year = np.divmod(np.arange(210), 3)
+    x, noise = firm[:, None] == np.arange(1, 70), np.random.default_rng(0).integers(-99, 99, 210)
+    clusters = {"clusters": [year]} if cov_type == "cluster" else {}
+    check(x, 1 + noise * np.where(firm < 2, 2.0**-50, 1), cov_type=cov_type, **clusters)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_basis_from_long_numbers(intercept, seed, monkeypatch):
+    x, y = testing.make_dataset(20, 4, offset=1e3**seed, condition=1e10 / 1e3**seed, residual=seed % 2)
+    x, weights = x[:, [0, 1, 1, 2, 3]] * [1, 1e90, 1e90, 1e-90, 1], 10.0 ** (np.arange(20) % 3 * 2 * seed)
+    monkeypatch.setattr(precise_basis, "VERY_WIDE", 0)
+    monkeypatch.setattr(precise_basis, "_in_rationals", None)
+    options = {"weights": weights, "intercept": intercept}
+    fit = numeric.fit(da.from_array(x), y, cov_type="HC3", **options)
+    assert_close(fit.stderr, exact_stderr(x, y, "HC3", **options))
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_many_clusters_are_squared_in_parts(offset, monkeypatch):
+    (x, y), keys = testing.make_dataset(1100, 1, offset=offset), np.arange(1100) % 531
+    expected = exact_stderr(x, y, "cluster", clusters=[keys])
+    assert_close(numeric.fit(np.array([x] * 5), y, cov_type="cluster", clusters=keys).stderr[-1], expected)
+    monkeypatch.setattr(scores, "SQUARING_WORK", 1)
+    for rows in (x, da.from_array(x)):
+        assert_close(numeric.fit(rows, y, cov_type="cluster", clusters=keys).stderr, expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)
