@@ -18,7 +18,9 @@ class Header(NamedTuple):
     weighted: int
     drop: int
     blocks: int
-    first_product: int  # the first slot whose products with earlier ones are wanted
+    first_product: (
+        int  # the first slot whose products with earlier ones are wanted. Residuals get their squares
+    )
     start: int = 0  # in a kernel, the table's own address
 
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from numeric.backends.cpu.passes import padded, run_pass
+from numeric.backends.cpu.passes import member_moments, padded, run_pass
 from numeric.backends.cpu.solving import NO_EVIDENCE
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import DECIDED, EXACT, REFINE, SUSPECT
 from numeric.ladder.climb import INTEGER_MEMBERS, WIDE, Source
-from numeric.ladder.suspects import confirmed_by_rows
+from numeric.ladder.suspects import confirmed
 from numeric.solve.solution import records
 
 if TYPE_CHECKING:
@@ -66,12 +66,13 @@ class Rows(Source):
     def confirm_suspects(self) -> None:
         decided = (self.records().status == DECIDED).all(axis=1)
         for index, evidence in self.evidence.items():
-            with np.errstate(all="ignore"):
-                if (
-                    decided[index]
-                    and self.results[index, SUSPECT]
-                    and confirmed_by_rows(self.table, self.members[index], evidence)
-                ):
+            if decided[index] and self.results[index, SUSPECT]:
+                member, combinations = self.members[index], evidence.reshape(self.k, self.k)
+                moments, suspects = (
+                    member_moments(self.table, member[None]),
+                    combinations.diagonal().nonzero()[0],
+                )
+                if confirmed(self.table, member, moments, suspects, combinations[suspects]):
                     self.results[index, SUSPECT] = 0.0
 
     def solve_in_integers(self) -> None:

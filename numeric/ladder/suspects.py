@@ -5,8 +5,6 @@ it offers evidence: an estimate v of the combination that gives its residual. If
 rule by a factor of √2, the column is aliased whatever the error in v; docs/error-analysis.md says why.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from numeric.backends.cpu.passes import member_moments
@@ -16,55 +14,43 @@ from numeric.solve.aliasing import allowance
 from numeric.solve.bounds import SMALLEST_NORM
 
 
+@np.errstate(all="ignore")
 def confirmed(
-    evidence: np.ndarray,
-    norms: np.ndarray,
-    tolerances: np.ndarray,
-    residual_norms: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    table: Table, member: np.ndarray, moments: np.ndarray, suspects: np.ndarray, evidence: np.ndarray
 ) -> bool:
-    """Whether the evidence holds for every suspect of a fit without powers or ridge.
-
-    `norms` are lower bounds for the columns as given, and `residual_norms(suspects, directions)` gives upper
-    bounds on ‖Xv‖.
-    """
-    combinations = evidence.reshape(len(norms), len(norms))
-    suspects = np.flatnonzero(combinations.diagonal())
-    directions = combinations[suspects]
-    if not suspects[0] or not np.isfinite(directions).all():
+    """Whether the evidence, a row of k for each suspect, holds for a member without powers or ridge."""
+    if not suspects[0] or not np.isfinite(evidence).all():
         return False
+    norms, directions = _norms(moments, table.k), evidence.copy()
     # A coefficient that is all rounding error would spoil a residual that is exactly zero.
     terms = np.abs(directions) * norms
     directions[terms < 2.0**-60 * terms.max(axis=1, keepdims=True)] = 0.0
     directions[np.arange(len(suspects)), suspects] = -1.0
-    allowed = np.sqrt(allowance(tolerances, directions * norms, 1.0).sum(axis=1))
-    return bool(np.isfinite(allowed).all() and (1.5 * residual_norms(suspects, directions) <= allowed).all())
+    allowed = np.sqrt(allowance(table.tolerances, directions * norms, 1.0).sum(axis=1))
+    residuals = _residual_norms(table, member, suspects, directions, norms[0])
+    return bool(np.isfinite(allowed).all() and (1.5 * residuals <= allowed).all())
 
 
-def confirmed_by_rows(table: Table, member: np.ndarray, evidence: np.ndarray) -> bool:
-    k, data, model = table.k, table.data, table.model
-    norms = _norms(member_moments(table, member[None]), k)
-
-    def residual_norms(suspects: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        columns = [
-            block.view(np.s_[..., index : index + 1])
-            for block in data.x
-            for index in range(block.values.shape[-1])
-        ]
-        trial = Table(data._replace(y=[columns[slot - 1] for slot in suspects]), model)
-        as_response = member[None].copy()
-        as_response[0, Y_OFFSET] = member[X_OFFSET]
-        curves = np.zeros((1, len(suspects), 2 * k))
-        curves[0, :, :k] = directions
-        curves[0, np.arange(len(suspects)), suspects] = 0.0
-        rows = moment_rows(member_moments(trial, as_response, curves), k)[k:]
-        underflow = np.where(rows[:, k + SPREAD, 1] == 0, 0.0, SMALLEST_NORM)
-        return np.sqrt(rows[:, k, 0]) + rows[:, k + NOISE, 0] * norms[0] + underflow
-
-    return confirmed(evidence, norms, table.tolerances, residual_norms)
+def _residual_norms(
+    table: Table, member: np.ndarray, suspects: np.ndarray, directions: np.ndarray, root_weight: float
+) -> np.ndarray:
+    """Upper bounds on ‖Xv‖, from a pass in which the suspects are the responses."""
+    k, data = table.k, table.data
+    columns = [(block, index) for block in data.x for index in range(block.values.shape[-1])]
+    responses = [block.view(np.s_[..., at : at + 1]) for block, at in (columns[s - 1] for s in suspects)]
+    as_response = member[None].copy()
+    as_response[0, Y_OFFSET] = member[X_OFFSET]
+    curves = np.zeros((1, len(suspects), 2 * k))
+    curves[0, :, :k] = directions
+    curves[0, np.arange(len(suspects)), suspects] = 0.0
+    trial = Table(data._replace(y=responses), table.model, first_product=k + len(suspects))
+    rows = moment_rows(member_moments(trial, as_response, curves), k)[k:]
+    underflow = np.where(rows[:, k + SPREAD, 1] == 0, 0.0, SMALLEST_NORM)
+    return np.sqrt(rows[:, k, 0]) + rows[:, k + NOISE, 0] * root_weight + underflow
 
 
 def _norms(moments: np.ndarray, k: int) -> np.ndarray:
-    """The weighted norm of each column as given, from the moments of the shifted ones."""
+    """A lower bound on the weighted norm of each column as given, from the moments of the shifted ones."""
     rows = moment_rows(moments, k)[:k, :, 0]
     shifts, squares = rows[:, k + SHIFT], rows[:, :k].diagonal()
     # A shift can be far from the weighted data, so allow for cancellation.

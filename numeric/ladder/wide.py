@@ -15,6 +15,7 @@ from numeric.core.layout import COUNT, DECIDED, EXACT, RANK, Record
 from numeric.core.progress import with_progress
 from numeric.ladder.climb import Source, climb
 from numeric.ladder.rows import Rows
+from numeric.ladder.suspects import confirmed
 from numeric.solve.certified import CertifiedFactor, MomentRows, Prior
 from numeric.solve.inverse_factor import inverse_factor
 from numeric.solve.solution import Deferred, packed_factor, unpack
@@ -30,6 +31,7 @@ class WideRows(Rows):
     def __init__(self, table: Table, member: np.ndarray) -> None:
         super().__init__(table, member)
         self.factor: CertifiedFactor | None = None
+        self.moments = np.empty((1, 0))
 
     def moments_of(self, chosen: np.ndarray | None = None, curves: np.ndarray | None = None) -> np.ndarray:
         """Those of the table, or else of the chosen responses' residuals from their curves."""
@@ -48,14 +50,15 @@ class WideRows(Rows):
             not self.model.statistics
             and is_quicker
             and suits_blas(table, self.members)
-            and self._start(rough_moments(table))
+            and self._start(self._factor_of(rough_moments(table)))
         ):
             for _ in range(2):  # only a curve that is already right shows a perfect fit
                 if len(self.undecided()):
                     self.second_pass()
             if not len(self.undecided()):
                 return True
-        if self._start(self.moments_of()):
+        factor = self._factor_of(self.moments_of())
+        if self._start(factor if factor.floor else self._without_aliased(factor)):
             return not len(self.undecided())
         if k > PAIR_SLOTS:
             return False
@@ -63,10 +66,25 @@ class WideRows(Rows):
         settings = table.tolerances, table.responses, tuple(self.model), False
         return solve_singly(self.moments, self.results, self.evidence[0][None], *settings)
 
-    def _start(self, moments: np.ndarray) -> bool:
-        """Solve from these moments, if their factor can be certified."""
-        factor = _linear_algebra(self.k, lambda: CertifiedFactor(moments, self.model, self.table.tolerances))
-        self.moments, self.factor = moments, factor if factor.floor else None
+    def _factor_of(self, moments: np.ndarray, left_out: np.ndarray | None = None) -> CertifiedFactor:
+        self.moments, tolerances = moments, self.table.tolerances
+        return _linear_algebra(self.k, lambda: CertifiedFactor(moments, self.model, tolerances, left_out))
+
+    def _without_aliased(self, failed: CertifiedFactor) -> CertifiedFactor:
+        """The factor of the other columns, if the rows confirm that some are aliased. Else the failed one."""
+        if not (super().can_refine and isinstance(self.table, Table)):
+            return failed
+        suspects = _linear_algebra(self.k, failed.suspects)
+        if not len(suspects) or not (factor := self._factor_of(self.moments, suspects)).floor:
+            return failed
+        evidence = _linear_algebra(
+            self.k, lambda: factor.evidence(suspects, partial(subtract_gram, self.moments))
+        )
+        return factor if confirmed(self.table, self.members[0], self.moments, suspects, evidence) else failed
+
+    def _start(self, factor: CertifiedFactor) -> bool:
+        """Solve with this factor of the moments, if it is certified."""
+        moments, self.factor = self.moments, factor if factor.floor else None
         self.records().status[:] = EXACT
         if self.factor:
             self.results[0, COUNT], self.results[0, RANK] = moments[0, 0], factor.kept.sum()

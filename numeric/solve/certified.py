@@ -18,6 +18,7 @@ from numeric.solve.aliasing import allowance
 from numeric.solve.bounds import ACCURACY, STEP_ERROR, is_in_range, rounds_to_high
 
 ROUNDS = 5
+SUSPECT_PIVOT = 2.0**-20  # of the scaled matrix; a column with a smaller pivot is tried as aliased
 CONTRACTION = 2.0**-16  # how much of an error may be left by a step of refinement against the rows
 
 
@@ -78,7 +79,9 @@ def subtract(a: Pair, b: Pair) -> Pair:
 class CertifiedFactor:
     """`floor` is a lower bound on the smallest eigenvalue, or 0 if this method cannot serve the design."""
 
-    def __init__(self, moments: np.ndarray, model: Model, tolerances: np.ndarray) -> None:
+    def __init__(
+        self, moments: np.ndarray, model: Model, tolerances: np.ndarray, left_out: np.ndarray | None = None
+    ) -> None:
         k = len(tolerances)
         self.model, self.columns = model, (columns := MomentRows.of(moments, k, np.s_[:k]))
         self.epsilon = columns.epsilon + (k + 8) * STEP_ERROR
@@ -86,13 +89,14 @@ class CertifiedFactor:
         self.ridges = np.where(np.arange(k) > 0, model.ridge, 0.0)
         self.norms = np.sqrt(columns.square[0] + self.ridges)
         self.kept = (self.norms > 0) & (model.intercept | (np.arange(k) > 0))
+        if left_out is not None:
+            self.kept[left_out] = False
         self.scales, self.floor = np.where(self.kept, 1 / self.norms, 0.0), 0.0
         # A count of NaN is the only trace of a bad value in a row that was weighted or dropped.
-        if not (moments[0, 0] > 0 and is_in_range(self.norms, columns.peak).all()):
+        self.in_range = moments[0, 0] > 0 and is_in_range(self.norms, columns.peak).all()
+        if not self.in_range:
             return
-        gram = columns.products[0] * self.scales[:, None]
-        gram *= self.scales
-        np.fill_diagonal(gram, 1.0)
+        gram = self._scaled_gram(1.0)
         # LAPACK reads by columns, so to it the lower triangle is the upper one.
         self.factor, failed = lapack.dpotrf(gram.T, clean=False)
         floor = 0.0 if failed else self._eigenvalue_floor(gram)
@@ -101,6 +105,38 @@ class CertifiedFactor:
         # Statistics wait until they are asked for, so it must be known now that the moments will serve them.
         if unaliased and self.epsilon * k <= (ACCURACY / k if model.statistics else CONTRACTION) * floor:
             self.floor = floor
+
+    def _scaled_gram(self, diagonal: float) -> np.ndarray:
+        gram = self.columns.products[0] * self.scales[:, None]
+        gram *= self.scales
+        np.fill_diagonal(gram, diagonal)
+        return gram
+
+    def suspects(self) -> np.ndarray:
+        """The slots that seem to be combinations of earlier ones. This is a guess, on which nothing rests."""
+        if not self.in_range:
+            return np.zeros(0, int)
+        # With a little added to the diagonal, such a slot has a tiny pivot, and the factorisation goes on.
+        lifted = self._scaled_gram(1.0 + self.rounding)
+        factor, failed = lapack.dpotrf(lifted.T, clean=False, overwrite_a=True)
+        return np.flatnonzero((factor.diagonal() ** 2 < SUSPECT_PIVOT) & (not failed))
+
+    def evidence(self, suspects: np.ndarray, subtract_gram: Callable[[Pair, Pair], Pair]) -> np.ndarray:
+        """For each slot that was left out, its estimated coefficients on the kept ones before it, and -1."""
+        slots = np.arange(len(self.norms))
+        zeros, is_earlier = np.zeros((len(suspects), len(slots))), slots[:, None] < suspects
+        combinations = zeros - (slots == suspects[:, None]), zeros
+        for _ in range(ROUNDS):
+            gradient = subtract_gram(combinations, (zeros, zeros))[0] * self.scales
+            # The leading block of the factor is the factor of the leading slots.
+            halfway = blas.dtrsm(1.0, self.factor, gradient.T, trans_a=True) * is_earlier
+            step = blas.dtrsm(1.0, self.factor, halfway).T
+            combinations = merge(combinations, (step * self.scales, zeros))
+            if (np.abs(step).max(axis=1) <= 2.0**-50 * self.norms[suspects]).all():
+                break
+        high, low = combinations
+        high[:, 0] = subtract((high[:, 0], low[:, 0]), _dot(combinations, self.columns.shift))[0]
+        return high
 
     def _eigenvalue_floor(self, gram: np.ndarray) -> float:
         """If the matrix less a multiple of the identity has a Cholesky factor, that multiple is a floor."""

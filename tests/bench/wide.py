@@ -30,7 +30,14 @@ def embeddings(width):
     return (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True), normal(4 * width)
 
 
+def redundant(rows, width):
+    x = normal((rows, width))
+    x[:, -1] = x[:, 3]
+    return x, normal(rows)
+
+
 HARD = {
+    "4,000 x 1,100, with one column twice": lambda: redundant(4000, 1100),
     "Balanced one-hot, 900 levels": lambda: one_hot(900, 8),
     "Words in documents, 250 x 700": lambda: (RANDOM.random((250, 700)) < 0.03, RANDOM.integers(0, 2, 250)),
     "Radial basis, 3,000 x 80": lambda: bumps(80, 3000),

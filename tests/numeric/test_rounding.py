@@ -202,7 +202,7 @@ def ordinary(kind):
     [
         (first_pass, ["gaussian", "timestamps", "standardised", "constant"]),
         (refinement, ["double", "perfect"]),
-        (lapack, ["gaussian", "timestamps", "standardised", "constant"]),
+        (lapack, ["gaussian", "timestamps", "standardised", "constant", "aliased"]),
         (lapack_refinement, ["gaussian", "timestamps", "double", "perfect"]),
         (aliases, ["aliased"]),
         (long_numbers, ["gaussian", "timestamps", "standardised", "double", "perfect", "aliased", "tie"]),

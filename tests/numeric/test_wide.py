@@ -128,6 +128,42 @@ def test_several_far_wider_fits(statistics, monkeypatch):
         np.testing.assert_allclose(only.predict_stderr(x[0]), batch.predict_stderr(x[0])[0], 1e-10)
 
 
+def redundant(kind):
+    random = np.random.default_rng(5)
+    x, y = make_dataset(90, 8, offset=1e6 * (kind == "offset"), seed=5)
+    groups = random.integers(0, 6, 90)
+    if kind == "nested":
+        x = np.column_stack((np.eye(6)[groups], x[:, 0], np.eye(3)[groups // 2], x[:6, 1][groups], x[:, 2]))
+    else:
+        x[:, 2], x[:, 5] = x[:, 0], 0.3 * x[:, 1] + 0.7 * x[:, 4]
+    return x, y
+
+
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"weights": np.arange(90) % 4}])
+@pytest.mark.parametrize("kind", ["copies", "offset", "nested"])
+def test_lapack_alone_serves_a_wide_design_with_redundant_columns(kind, options, monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    monkeypatch.setattr("numeric.backends.cpu.passes.THREAD_WORK", 1)
+    x, y = redundant(kind)
+    fit = numeric.fit(x, y, **options)
+    assert fit._estimate.stored.deferred or (kind == "offset" and "intercept" in options)
+    exact = assert_exact(fit, x, y, **options)
+    np.testing.assert_allclose(fit.predict(x), exact.predict(x), 1e-13)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("roundoffs", [2, 12, 40, 1e6])
+def test_a_wide_suspect_that_one_row_sets_apart_is_judged_by_the_rule(roundoffs, count, monkeypatch):
+    monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)
+    monkeypatch.setattr("numeric.backends.cpu.passes.THREAD_WORK", 1)
+    monkeypatch.setattr(threads, "thread_limit", lambda: count)
+    x, y = redundant("copies")
+    x[-1, 2] += roundoffs * 2.0**-53 * np.linalg.norm(x[:, 2])
+    fit = numeric.fit(x, y)
+    assert fit.aliased[3] == (roundoffs == 2)
+    assert_exact(fit, x, y)
+
+
 @pytest.mark.parametrize("closeness", [1.0, 1e-2, 1e-4, 2e-6])
 def test_standard_errors_that_waited_are_accurate_however_far_off_lapack_is(closeness, monkeypatch):
     monkeypatch.setattr("numeric.ladder.batches.LAPACK_SLOTS", 4)

@@ -136,8 +136,8 @@ def merge_parts(parts: Any, k: int, slots: int, first_product: int) -> None:
         part = pairs(address(parts) + index * parts.strides[0])
         total[0] = total[0][0] + part[0][0], total[0][1]
         for slot in range(slots):
-            start = moment_row(k, slot)
-            for place in range(start + 1, start + min(slot, k) + 1 if slot >= first_product else 0):
+            start, square = moment_row(k, slot), min(slot, k)
+            for place in range(start + (1 if slot >= first_product else max(square, 1)), start + square + 1):
                 total[place] = merge(total[place], part[place])
             (error, peak), (more_error, other_peak) = total[start + k + SPREAD], part[start + k + SPREAD]
             high, low, error = merge_tracked(

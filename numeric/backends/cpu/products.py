@@ -99,7 +99,7 @@ def add_products(
 def add_residual_products(moments: Any, table: Header, count: int, block: Planes, left: int) -> None:
     """Add the products of the responses alone, in steps on pairs. That is slower, and gives 7 more bits."""
     (planes, pitch, low), k, zero = block, table.k, spread(0.0)
-    for c in range(1, table.slots):
+    for c in range(1 if table.first_product < table.slots else k, table.slots):
         column = planes + c * pitch
         for r in range(max(c, k), table.slots if c < k else c + 1):
             response, even, odd = planes + left + r * pitch, (zero, zero), (zero, zero)
