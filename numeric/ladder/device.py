@@ -74,7 +74,7 @@ class DeviceRows(Source):
                 copy = self.table.host_table(chunk)
                 ranges = copy.members()
                 ranges[:, STOP] = chunk.lengths().tolist()
-                # Not `rows_source`: the standard errors of its single wide fit would wait, and be left behind.
+                # Not `rows_source`, whose single wide fit would leave its standard errors for later.
                 solved = climb((Rows if self.k <= LAPACK_SLOTS else WideMembers)(copy, ranges))
                 self.put(chunk.numbers[:, 0], solved.results, solved.curves)
 
