@@ -23,7 +23,7 @@ from numeric.core.progress import progress_bar, with_progress
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
-POOL_NAME, _LABEL = "numeric", "Fitting"
+POOL_NAME = "numeric"
 _limits_set_aside: list[int] = []
 
 
@@ -105,10 +105,12 @@ def blas_on_one_thread(work: Callable[[], Outcome]) -> Outcome:
     return outcome
 
 
-def run(function: Callable[[Job], Outcome], tasks: Sequence[Job], threads: int) -> list[Outcome]:
+def run(
+    function: Callable[[Job], Outcome], tasks: Sequence[Job], threads: int, label: str = "Fitting"
+) -> list[Outcome]:
     """Map over the tasks. The caller takes tasks too, so a busy pool never blocks it."""
     if threads == 1 or len(tasks) <= 1:
-        return [function(task) for task in (with_progress(tasks, _LABEL) if len(tasks) > 1 else tasks)]
+        return [function(task) for task in (with_progress(tasks, label) if len(tasks) > 1 else tasks)]
     outcomes: list[Any] = [None] * len(tasks)
     errors: list[BaseException] = []
     waiting = list(reversed(range(len(tasks))))
@@ -131,7 +133,7 @@ def run(function: Callable[[Job], Outcome], tasks: Sequence[Job], threads: int) 
     try:
         for helper in helpers:
             _pool().calls.put(weakref.ref(helper))
-        with progress_bar(_LABEL) as advance:
+        with progress_bar(label) as advance:
             work(turns[0], advance)
     finally:
         for turn in turns[1:]:
