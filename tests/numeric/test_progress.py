@@ -72,3 +72,16 @@ def test_a_long_robust_pass_goes_in_rounds_with_the_same_errors(monkeypatch, cap
     monkeypatch.setenv("TERM", "xterm")
     np.testing.assert_allclose(numeric.fit(x, y, **options).stderr, whole, 1e-13)
     assert "Summing scores" in capsys.readouterr().err
+
+
+def test_an_interrupted_robust_pass_takes_its_bar_down(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("numeric.results.robust.in_memory.score_rows", interrupt)
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    monkeypatch.setattr(terminal := sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with pytest.raises(KeyboardInterrupt) as kept:  # a prompt keeps the traceback too, and so its frames
+        numeric.fit(*make_dataset(30, 1), cov_type="HC1")
+    assert kept.tb and sys.stderr is terminal

@@ -82,8 +82,8 @@ def _scores(
         own[0, START], own[0, STOP] = (start + rows * edge // parts for edge in (part, part + 1))
         return score_rows(table, own, plan, codes, cells, ways, False)
 
-    rounds = with_progress(range(0, parts, workers), "Summing scores")
-    found = (
-        own for first in rounds for own in threads.run(score_part, range(first, first + workers), workers)
-    )
-    return functools.reduce(operator.add, found).closed(plan)
+    found: list[Scores] = []
+    for first in with_progress(range(0, parts, workers), "Summing scores"):
+        found += threads.run(score_part, range(first, first + workers), workers)
+        found = [functools.reduce(operator.add, found)]
+    return found[0].closed(plan)
