@@ -20,7 +20,7 @@ LEAST_SLACK = 2.0**-40  # leverages are computed in floats, so one that is neare
 
 def predict_stderr(fit: Estimate, data: Data) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return np.sqrt(_spread(fit, data, True)) * _by_row(fit, data, _deviation(fit))
+        return np.sqrt(_spread(fit, data, True)) * _by_row(fit, fit.places(data), _deviation(fit))
 
 
 def predict_interval(fit: Estimate, data: Data, alpha: float, weights: Any) -> np.ndarray:
@@ -28,7 +28,7 @@ def predict_interval(fit: Estimate, data: Data, alpha: float, weights: Any) -> n
     with np.errstate(all="ignore"):
         spread = _spread(fit, data, True) + 1 / _read_weights(fit, data, weights)
         reach = fit.critical_t(alpha)[..., 0] * _deviation(fit)
-        margin, centre = np.sqrt(spread) * _by_row(fit, data, reach), -fit.residuals(data)
+        margin, centre = np.sqrt(spread) * _by_row(fit, fit.places(data), reach), -fit.residuals(data)
     return np.stack((centre - margin, centre + margin))
 
 
@@ -76,20 +76,20 @@ def _deviation(fit: Estimate) -> np.ndarray:
     return np.where(is_lost & (solution.rank > 0), np.fmin.reduce(ratios, axis=-1), np.sqrt(variance))
 
 
-def _by_row(fit: Estimate, data: Data, values: np.ndarray, inner: int = 0) -> np.ndarray:
+def _by_row(fit: Estimate, places: Any, values: np.ndarray, inner: int = 0) -> np.ndarray:
     """For each row, the value of the fit that serves it. A value has so many `inner` axes."""
-    if fit.axis is None:
+    if places is None:
         return np.expand_dims(values, -1 - inner)
     every = np.broadcast_to(values, fit.shape + values.shape[values.ndim - inner :])
-    return every[(slice(None),) * (len(fit.shape) - 1) + (fit.axis.places(data),)]
+    return every[(slice(None),) * (len(fit.shape) - 1) + (places,)]
 
 
-def _times(fit: Estimate, data: Data, rows: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+def _times(fit: Estimate, places: Any, rows: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """Each row times the matrix of its fit. To gather whole matrices would take k times the memory."""
-    if fit.axis is None:
+    if places is None:
         return rows @ matrices
     terms = (
-        rows[..., at, None] * _by_row(fit, data, matrices[..., at, :], 1) for at in range(rows.shape[-1])
+        rows[..., at, None] * _by_row(fit, places, matrices[..., at, :], 1) for at in range(rows.shape[-1])
     )
     return functools.reduce(np.add, terms)
 
@@ -98,31 +98,35 @@ def _dot(*vectors: np.ndarray) -> np.ndarray:
     return np.einsum(",".join(["...k"] * len(vectors)) + "->...", *vectors)
 
 
-@np.errstate(all="ignore")
 def _spread(fit: Estimate, data: Data, robust: bool) -> np.ndarray:
     """The variance of the fitted curve at each row, over that of a residual."""
     fit.require_statistics()
-    left = right = _orthonormal_rows(fit, data)
+    return fit.in_chunks(functools.partial(_chunk_spread, robust), data)
+
+
+@np.errstate(all="ignore")
+def _chunk_spread(robust: bool, fit: Estimate, data: Data, places: Any) -> np.ndarray:
+    left = right = _orthonormal_rows(fit, data, places)
     if robust and fit.sandwich:
-        right = _times(fit, data, right, fit.sandwich.axes)
-        left = _times(fit, data, right, fit.sandwich.meat)
-    has_fit = _by_row(fit, data, fit.n() > 0) & (fit.axis is None or fit.axis.places(data) >= 0)
+        right = _times(fit, places, right, fit.sandwich.axes)
+        left = _times(fit, places, right, fit.sandwich.meat)
+    has_fit = _by_row(fit, places, fit.n() > 0) & (places is None or places >= 0)
     return np.where(has_fit, _dot(left, right), np.nan)
 
 
-def _orthonormal_rows(fit: Estimate, data: Data) -> np.ndarray:
+def _orthonormal_rows(fit: Estimate, data: Data, places: Any) -> np.ndarray:
     """The rows in the basis that makes the fitted columns orthonormal, as (..., rows, k).
 
     Where their terms cancel too much for floats, they are evaluated as predictions are.
     """
     solution, root = fit.solution, fit.solution.root.mT
-    columns = design_rows(_by_row(fit, data, solution.shift, 1), fit.model, data)
-    rows = _times(fit, data, columns, root)
-    terms = _dot(columns, columns, _by_row(fit, data, _dot(root, root), 1))  # the sum of their squares
+    columns = design_rows(_by_row(fit, places, solution.shift, 1), fit.model, data)
+    rows = _times(fit, places, columns, root)
+    terms = _dot(columns, columns, _by_row(fit, places, _dot(root, root), 1))  # the sum of their squares
     is_unsure = terms > FLOAT_CANCELLATION * _dot(rows, rows)
     if not is_unsure.any() and not any(own.root for own in solution.exact.values()):
         return rows
     zeros = data._replace(y=[Block(np.zeros((data.rows, 1)), FLOAT64)])
     curves = root_rows(solution, fit.model.degree)
-    precise = np.stack([-replace(fit, stored=own).residuals(zeros) for own in curves], axis=-1)
+    precise = np.stack([-replace(fit, stored=own).chunk_residuals(zeros, places) for own in curves], axis=-1)
     return np.where(np.isnan(columns).any(axis=-1, keepdims=True), np.nan, precise)

@@ -12,10 +12,14 @@ from numeric.backends.cpu.passes import thread_count
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
 from numeric.core.model import Model
+from numeric.core.progress import with_progress
 from numeric.generated.steps import eliminate
 from numeric.inputs.blocks import Block
 from numeric.inputs.data import Data
 from numeric.solve.solution import ExactFit, Solution, shift_basis
+
+TASK_VALUES = 2**26  # between two looks at Ctrl-C
+EXACT_VALUES = 2**16  # that exist as rationals together
 
 
 def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) -> np.ndarray:
@@ -28,8 +32,9 @@ def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) 
     table = Table(data._replace(batch=batch), model._replace(drop=False))
     out = np.empty((*batch, data.rows))
     every_owner = np.broadcast_to(owners, out.shape)
-    workers = thread_count(table, out.size)
-    pieces = data.rows if owners.shape[-1] > 1 else workers if math.prod(batch) < workers else 1
+    workers = thread_count(table, out.size, owners.size)
+    tasks = workers * (1 + out.size * table.k // (workers * TASK_VALUES))
+    pieces = data.rows if owners.shape[-1] > 1 else tasks if math.prod(batch) < tasks else 1
     edges = np.arange(pieces + 1) * data.rows // max(pieces, 1)
     members = table.ranges(edges[:-1], edges[1:])
     flat_owners = np.broadcast_to(owners, (*batch, pieces)).flatten()
@@ -39,12 +44,12 @@ def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) 
     )
     ends = np.concatenate(([0], np.cumsum(members[:, STOP] - members[:, START])))
 
-    def evaluate(worker: int) -> None:
-        first, last = len(members) * worker // workers, len(members) * (worker + 1) // workers
+    def evaluate(task: int) -> None:
+        first, last = len(members) * task // tasks, len(members) * (task + 1) // tasks
         target = out.reshape(-1)[ends[first] : ends[last]]
         subtract_curves(table.layout, members[first:last], flat_owners[first:last], curves, centres, target)
 
-    threads.run(evaluate, range(workers), workers)
+    threads.run(evaluate, range(tasks), workers, "Evaluating rows")
     if solution.exact:
         _evaluate_exactly(solution, model, data, every_owner, out)
     empty = np.broadcast_to(solution.count == 0, solution.params.shape[:-1]).reshape(-1)
@@ -67,8 +72,16 @@ def _evaluate_exactly(
         )
 
 
-def exact_residuals(blocks: list[Block], params: list[Any], model: Model, scale: float = 1.0) -> list[float]:
+def exact_residuals(blocks: list[Block], params: list[Any], model: Model, scale: float = 1.0) -> np.ndarray:
     """`scale` times y less the curve, rounded once. The blocks hold x and then y, as (rows, columns)."""
+    out, step = np.empty(len(blocks[0].values)), 1 + EXACT_VALUES // len(params)
+    for first in with_progress(range(0, len(out), step), "Evaluating exactly"):
+        rows = np.s_[first : first + step]
+        out[rows] = _exact_chunk([block.view(rows) for block in blocks], params, model, scale)
+    return out
+
+
+def _exact_chunk(blocks: list[Block], params: list[Any], model: Model, scale: float) -> list[float]:
     from numeric.solve.exact.rounding import rational, rounded
 
     *x, y = (block.view(np.s_[:, at]) for block in blocks for at in range(block.values.shape[1]))

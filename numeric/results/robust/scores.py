@@ -88,7 +88,7 @@ class Scores(NamedTuple):
             return squares
 
         workers = threads.thread_limit() if count > step else 1
-        found = threads.run(square, range(0, count if ways else 0, step), workers)
+        found = threads.run(square, range(0, count if ways else 0, step), workers, "Squaring clusters")
         return self._replace(squares=sum(found, self.squares))
 
 

@@ -1,5 +1,8 @@
 """The errors of predictions, leverages and tests against exact arithmetic, where floats would cancel."""
 
+import sys
+import tracemalloc
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -77,3 +80,42 @@ def test_a_far_outlier_under_hc3(outlier):
     for name, t in zip(fit.names, fit.params / exact_stderr(x, y, "HC3"), strict=True):
         assert fit.test(name).f == pytest.approx(t * t, rel=1e-7)
     assert fit.f == pytest.approx(fit.test("x0, x1").f, rel=1e-7)
+
+
+@pytest.mark.parametrize("condition", [1, 1e9])
+def test_rows_in_chunks_give_the_same_values_and_show_progress(condition, monkeypatch, capsys):
+    x, y = testing.make_dataset(40, 2, condition=condition)
+    keys = np.where(np.arange(40) == 7, np.nan, np.arange(40) % 3)
+    fits = [
+        numeric.fit(x, y, cov_type="HC1"),
+        numeric.fit(x, np.array([y, y * y])),
+        numeric.fit(x * 1e-300, y),  # its curve is kept in rationals
+        numeric.grouped(x, np.array([y, y * y]), keys, missing="drop"),
+    ]
+
+    def evaluated():
+        for fit in fits:
+            yield from (fit.predict(x), fit.predict_interval(x), fit.leverage(x), fit.loo_residuals(x, y))
+
+    whole = list(evaluated())
+    for name in ("estimate.CHUNK_VALUES", "estimate.FEWEST_ROWS", "prediction.TASK_VALUES"):
+        monkeypatch.setattr(f"numeric.results.{name}", 13)
+    monkeypatch.setattr("numeric.results.prediction.EXACT_VALUES", 13)
+    for found, expected in zip(evaluated(), whole, strict=True):
+        assert_close(found, expected)
+    monkeypatch.setattr("numeric.core.progress.PATIENCE", -1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    for use in (fits[0].predict, fits[0].leverage):
+        use(x)
+        assert "Evaluating rows" in capsys.readouterr().err
+
+
+def test_leverages_need_less_memory_than_the_rows():
+    x = np.random.default_rng(0).standard_normal((100_000, 20))
+    fit = numeric.fit(x[:, 1:], x[:, 0])
+    tracemalloc.start()
+    fit.leverage(x[:, 1:])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
