@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--inputs",
         metavar="WORDS",
         help="what x and y are, where the code leaves that open: numpy, torch, list or pandas; float64 or "
-        "float32; vector-x, column-x or matrix-x; vector-y or column-y; contiguous or strided; batch",
+        "float32; vector-x, column-x or matrix-x; vector-y or column-y; contiguous or strided; batch; "
+        "xy-pairs or yx-pairs",
     )
     parser.add_argument(
         "--predictors", type=int, metavar="P", help="check for P columns only, not for any number"

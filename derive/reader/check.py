@@ -13,7 +13,7 @@ from derive.reader.problem import OF_A_LINE, SKIPPED, Problem, parse_targets
 from derive.reader.python.agreement import agreed_verdict
 from derive.reader.python.parameters import definition_of, parameters_of, role_choices
 from derive.reader.python.readings import MAX_PREDICTORS, WORDS, Openings, Reading, layouts
-from derive.reader.python.subjects import REFERENCE, find, libraries_for
+from derive.reader.python.subjects import REFERENCE, as_reported, find, libraries_for
 from derive.reader.trials import SECONDS
 from derive.reader.verdict import Verdict
 
@@ -77,14 +77,14 @@ def check(
         verdict = agreed_verdict(openings)
     except Stop as stop:
         return stopped(", ".join(names), stop)
-    return replace(verdict, inputs=None) if is_formula else verdict
+    return as_reported(verdict, code)
 
 
 def _openings(
     code: Any, names: tuple[str, ...], named: dict[str, str], asked: set[str], predictors: int | None
 ) -> Openings:
     extra = [named[role] for role in ("weights", "ridge") if role in named]
-    subjects, mentioned = find(code, extra, time.process_time() + SECONDS)
+    subjects, mentioned = find(code, ["x", "y", *extra], time.process_time() + SECONDS)
     function, method, _ = subjects[0]
     problem = Problem(
         tuple(name for name in names if name != SKIPPED),

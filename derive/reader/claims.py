@@ -5,6 +5,7 @@ from typing import Any
 
 from derive import algebra
 from derive.algebra import Expr, Fact
+from derive.algebra.printing import text
 from derive.forms.notation import n
 from derive.reader.entries.cells import positions
 from derive.reader.run import current
@@ -59,7 +60,8 @@ def with_rows(facts: list[Fact], count: int) -> list[Fact]:
         if e.op == "ones":
             rebuilt[e] = algebra.ones(count) if e.rows == ("n",) else e
         elif e.op == "symbol" and e.shape == (("n",), algebra.UNIT):
-            entries: list[Any] = [algebra.scalar(f"{e.data[0]}{i}") for i in range(count)]
+            # No other symbol is spelled so: x0 could be a constant, and log names many columns.
+            entries: list[Any] = [algebra.scalar(f"{text(e)}[{i}]") for i in range(count)]
             if row := re.fullmatch(r"unit_n\[(-?\d)\]", e.data[0]):
                 entries = [int(i == int(row[1]) % count) for i in range(count)]
             rebuilt[e] = algebra.vstack(*(range(count) if e is positions("n") else entries))

@@ -23,6 +23,7 @@ from derive.reader.entries.cells import positions
 from derive.reader.entries.exact import Exact
 from derive.reader.entries.guards import RIDGE, WEIGHTS
 from derive.reader.errors import BadInput
+from derive.reader.verdict import Example
 
 OF_A_LINE = ("slope", "intercept", "r", "slope_stderr", "intercept_stderr")
 VECTORS = ("coefficients", "params")
@@ -265,6 +266,10 @@ class Problem:
             if all(map(self._evaluator(data := Dataset(rows, values)).holds, self.conditions)):
                 valid.append(data)
         return tuple(valid)
+
+    def dataset_of(self, example: Example) -> Dataset:
+        rows = tuple(tuple(row) if isinstance(row, list) else (row,) for row in example.x)
+        return Dataset(rows, tuple(example.y))
 
     def _evaluator(self, data: Dataset) -> Evaluator:
         given = self.values_of(data)

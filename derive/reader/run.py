@@ -72,6 +72,7 @@ class Run:
     layout_mattered: bool = False
     frames: list[Any] = field(default_factory=list)  # the scopes of the calls under way
     functions: Any = None  # what gives log, sin and the like their values, in a check against a model
+    bindings: list[tuple[str, Any]] | None = None  # if wanted, each value that a name has been given
     labels: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def __enter__(self) -> Run:

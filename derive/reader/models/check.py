@@ -17,7 +17,7 @@ from derive.reader.problem import SKIPPED
 from derive.reader.python.agreement import agreed_verdict
 from derive.reader.python.parameters import parameters_of
 from derive.reader.python.readings import Openings, Subject
-from derive.reader.python.subjects import REFERENCE, find, libraries_for
+from derive.reader.python.subjects import REFERENCE, as_reported, find, libraries_for
 from derive.reader.trials import SECONDS
 from derive.reader.verdict import Verdict
 
@@ -35,15 +35,14 @@ def against_model(
     is_formula = isinstance(code, str) and not REFERENCE.fullmatch(code)
     asked = asked or ({"numpy"} if is_formula else set())
     try:
-        extra = [name for name in truth.symbols if name not in ("x", "y")]
-        subjects, mentioned = find(code, extra, time.process_time() + SECONDS)
-        reading = _reading_of(subjects[0], truth, names, is_formula)
+        subjects, mentioned = find(code, list(truth.symbols), time.process_time() + SECONDS)
+        reading = _reading_of(subjects[0], truth, names)
         libraries = libraries_for(reading, asked, mentioned, "")
         deadline = time.process_time() + 2 * SECONDS
         verdict = agreed_verdict(Openings([reading], subjects, *libraries, asked, False, deadline))
     except Stop as stop:
         return stopped(", ".join(names), stop)
-    return _with_advice(replace(verdict, inputs=None) if is_formula else verdict, reading)
+    return _with_advice(as_reported(verdict, code), reading)
 
 
 def _truth_of(model: str, unknowns: Names, constants: Names) -> Truth:
@@ -65,11 +64,11 @@ def _returned_names(truth: Truth, returns: str | Sequence[str] | None) -> tuple[
     return names
 
 
-def _reading_of(subject: Subject, truth: Truth, names: tuple[str, ...], is_formula: bool) -> ModelReading:
+def _reading_of(subject: Subject, truth: Truth, names: tuple[str, ...]) -> ModelReading:
     returned = tuple(name for name in names if name != SKIPPED)
     # As "params", the judge first shows that the values solve the normal equations.
     targets = ("params",) if len(returned) == len(truth.model.unknowns) else ("unknowns",)
-    parameters = assigned(parameters_of(subject.function, subject.method), list(truth.symbols), is_formula)
+    parameters = assigned(parameters_of(subject.function, subject.method), list(truth.symbols))
     return ModelReading(subject, names, parameters, ModelProblem(targets, truth=truth, returned=returned))
 
 

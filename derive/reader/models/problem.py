@@ -24,8 +24,10 @@ from derive.reader.errors import Unsupported
 from derive.reader.models.terms import Speller
 from derive.reader.problem import Problem
 from derive.reader.run import current
+from derive.reader.verdict import Example
 
 CLOSE = Fraction(1, 10**12)  # of the largest unknown: what rounded logarithms and sines may account for
+NUDGE = 1 + Fraction(1, 2**60)  # an answer that this moves rests on the rounding of pi, as sin(pi) does
 TRIALS, DATASETS = 60, 3
 
 
@@ -102,7 +104,7 @@ class Truth:
         columns = dict(zip(self.symbols, zip(*data.rows, strict=True), strict=True))
         return {name: v[0] if self.symbols[name].is_scalar else list(v) for name, v in columns.items()}
 
-    def _solution(self, data: Dataset, bits: int) -> list[Fraction] | None:
+    def _solution(self, data: Dataset, bits: int, nudge: Fraction | int = 1) -> list[Fraction] | None:
         values: dict[Expr, Any] = {self.symbols[name].core: v for name, v in self.inputs_of(data).items()}
         sizes = {str(e.rows[0]): len(data.y) for e in self.symbols.values() if not e.is_scalar}
         try:
@@ -111,9 +113,8 @@ class Truth:
                 arguments = [
                     evaluator(a if a.shape == e.shape else a * ones(e.rows)).flat for a in operands(e)
                 ]
-                values[e] = [
-                    approximately(e.data[0], *row, bits=bits) for row in zip(*arguments, strict=True)
-                ]
+                rows = zip(*arguments, strict=True)
+                values[e] = [approximately(e.data[0], nudge * a, *rest, bits=bits) for a, *rest in rows]
                 if None in values[e]:
                     return None
             evaluator = Evaluator(values, sizes)
@@ -133,7 +134,7 @@ class Truth:
     def _solved_datasets(self) -> Iterator[tuple[Dataset, list[Fraction]]]:
         for data in self._candidates():
             fine = self._solution(data, BITS)
-            coarse = self._solution(data, BITS - 30) if fine and self.spell.functions else fine
+            coarse = self._solution(data, BITS - 30, NUDGE) if fine and self.spell.functions else fine
             if fine and coarse and are_close(coarse, fine):
                 yield data, fine
 
@@ -231,6 +232,10 @@ class ModelProblem(Problem):
 
     def values_of(self, data: Dataset) -> dict[str, Any]:
         return self.truth.inputs_of(data)
+
+    def dataset_of(self, example: Example) -> Dataset:
+        shown = {"x": example.x, "y": example.y, **example.others}
+        return next(data for data in self.truth.answers if self.values_of(data).items() <= shown.items())
 
     def exact_inputs(self, data: Dataset) -> list[Array]:
         current().functions = Approximate(truth=[self.truth.answers[data][k] for k in self._places])

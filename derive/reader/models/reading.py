@@ -18,12 +18,9 @@ from derive.reader.python.readings import Reading
 from derive.reader.run import current
 
 ROWS = "the number of rows"
-UNUSED = "any column"
 
 
-def assigned(
-    parameters: Sequence[Parameter], names: Sequence[str], is_formula: bool
-) -> tuple[Parameter, ...]:
+def assigned(parameters: Sequence[Parameter], names: Sequence[str]) -> tuple[Parameter, ...]:
     """A parameter gets the input of its name, where xs or X_data will do for x. Order is never guessed."""
     roles = {p.name: p.name for p in parameters if p.name in names}
     for name in (name for name in names if name not in roles):
@@ -32,9 +29,7 @@ def assigned(
         if len(alike) == 1 and sum(other.lower() == name.lower() for other in names) == 1:
             roles[alike[0]] = name
     missing = [name for name in names if name not in roles.values()]
-    for p in (p for p in parameters if p.name not in roles and p.default is None):
-        if is_formula or COUNT.fullmatch(p.name):
-            roles[p.name] = UNUSED if is_formula else ROWS
+    roles = {p.name: ROWS for p in parameters if p.default is None and COUNT.fullmatch(p.name)} | roles
     if missing or any(p.name not in roles and p.default is None for p in parameters):
         own = ", ".join(p.name for p in parameters)
         raise BadInput(
@@ -70,7 +65,7 @@ class ModelReading(Reading):
             if parameter.role == ROWS:
                 yield parameter, extent(first.axes[0])
             elif parameter.role:
-                value = inputs.get(parameter.role, first)
+                value = inputs[parameter.role]
                 yield parameter, self._converted(value, parameter) if value.ndim else value
 
 

@@ -9,7 +9,7 @@ from derive.reader.entries.divisors import with_plain_divisors
 from derive.reader.entries.functions import PI, shared
 from derive.reader.entries.guards import RIDGE, WEIGHTS
 
-RESERVED = re.compile(r"(k|index|running)_|.*unit_")  # the reader's own symbols start so
+RESERVED = re.compile(r"(k|index|running|rest|unset)_|.*unit_")  # the reader's own symbols start so
 
 
 class Speller:

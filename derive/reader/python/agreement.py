@@ -9,10 +9,11 @@ from dataclasses import replace
 from itertools import groupby
 from math import factorial
 
-from derive.prover.counterexample import Dataset
 from derive.reader.errors import Raised, Stop, Unsettled, Unsupported
 from derive.reader.judge import judge, prove_every_path, stopped
 from derive.reader.problem import VECTORS
+from derive.reader.python.pairs import with_named_order
+from derive.reader.python.parameters import PAIRS
 from derive.reader.python.probing import first_accepted, sample, sample_any_width
 from derive.reader.python.readings import WORDS, Openings, Reading
 from derive.reader.python.results import Unnamed
@@ -24,6 +25,8 @@ MAX_UNNAMED = 4  # fields whose every order is tried
 
 def agreed_verdict(openings: Openings) -> Verdict:
     reading = first_accepted(openings)
+    if PAIRS.keys() & (set(reading.roles) - openings.asked):
+        reading = first_accepted(openings := with_named_order(openings, reading))
     verdict = replace(judge(reading, reading.problem), inputs=reading.describe())
     if verdict.counterexample:
         objection = _objection(openings, reading, verdict.counterexample)
@@ -75,9 +78,7 @@ def _objection(openings: Openings, reading: Reading, example: Example) -> tuple[
     for layout in _rivals(openings, reading):
         variants = groupby(openings.variants(layout, openings.considered), key=lambda other: other.library)
         others += [next(alike) for _, alike in variants]
-    data = Dataset(
-        tuple(tuple(row) if isinstance(row, list) else (row,) for row in example.x), tuple(example.y)
-    )
+    data = reading.problem.dataset_of(example)
     for other in dict.fromkeys(others):
         problem, outcome = other.problem, other != reading and sample(other, openings.deadline)
         is_alike = (other.shape_words, other.roles) == (reading.shape_words, reading.roles)
@@ -88,7 +89,8 @@ def _objection(openings: Openings, reading: Reading, example: Example) -> tuple[
             return other, Stop(str(outcome))
         if outcome is not True:
             continue
-        if len(data.rows[0]) in problem.widths and problem.x_counts_rows == reading.problem.x_counts_rows:
+        fits = len(data.rows[0]) in problem.widths and problem.x_counts_rows == reading.problem.x_counts_rows
+        if fits or problem == reading.problem:
             got = evaluate(other, problem, data, openings.deadline)
             if isinstance(got, Stop) or not same_values(
                 got, [value for _, value in problem.true_values(data)]
@@ -118,13 +120,12 @@ def _disagreement(reading: Reading, status: str, other: Reading, stop: Stop) -> 
     ours, theirs = (
         ",".join(w for w in WORDS if w in a.words - b.words) for a, b in ((reading, other), (other, reading))
     )
-    if other.roles != reading.roles:
-        names = (p.name for side in (reading, other) for p in side.parameters if p.role in ("x", "pairs"))
-        advice = (
-            "say which is x with --x " + " or --x ".join(names)
-            if "x" in other.roles
-            else "say with --y that it takes y alone"
-        )
+    if other.roles != reading.roles and "x" in other.roles:
+        names = (p.name for side in (reading, other) for p in side.parameters if p.role == "x")
+        advice = "say which is x with --x " + " or --x ".join(names)
+    elif other.problem.x_counts_rows != reading.problem.x_counts_rows:
+        pairs = next(role for role in (*reading.roles, *other.roles) if role in PAIRS)
+        advice = f"say with --y that it takes y alone, or else pass --inputs {pairs}"
     elif other.unnamed != reading.unnamed:
         advice = "name the fields for what they hold, or list them with --is in the order in which they stand"
     elif ours or theirs:

@@ -12,7 +12,6 @@ SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2",
 ABBREVIATIONS = {
     "X": "x",
     "Y": "y",
-    "n": "len(x)",
     "p": "x.shape[1]",
     "xbar": "np.mean(x)",
     "ybar": "np.mean(y)",
@@ -29,11 +28,9 @@ from statistics import correlation as corr, covariance as cov, stdev as std, var
 """
 
 
-def as_module(formula: str, extra: list[str]) -> ast.Module:
-    """A module that defines `formula(x, y)`, with the `extra` parameters after these."""
-    if not all(name.isidentifier() and not keyword.iskeyword(name) for name in extra) or len(
-        {"x", "y", *extra}
-    ) < 2 + len(extra):
+def as_module(formula: str, inputs: list[str]) -> ast.Module:
+    """A module that defines the function `formula` of these inputs. The first is a column."""
+    if len({name for name in inputs if name.isidentifier() and not keyword.iskeyword(name)}) < len(inputs):
         raise BadInput(
             "in a formula, the weights and the ridge each need a name of their own, such as w and lam"
         )
@@ -48,7 +45,11 @@ def as_module(formula: str, extra: list[str]) -> ast.Module:
         )
     module = ast.parse(VOCABULARY)
     written = ast.Module(body, [])
-    known = bound_names(module) | ABBREVIATIONS.keys() | {"x", "y", *extra}
+    usable = {
+        name: text for name, text in ABBREVIATIONS.items() if names_in(ast.parse(text)) <= {"np", *inputs}
+    }
+    usable["n"] = f"len({inputs[0]})"
+    known = bound_names(module) | usable.keys() | {*inputs}
     own = {
         node.id
         for node in ast.walk(written)
@@ -57,10 +58,9 @@ def as_module(formula: str, extra: list[str]) -> ast.Module:
     if unknown := names_in(written) - known - own:
         raise BadInput(f"the formula uses {min(unknown)}, which is none of: {', '.join(sorted(known))}")
     lines = [
-        f"{name} = {ABBREVIATIONS[name]}"
-        for name in sorted(names_in(written) & ABBREVIATIONS.keys() - own - {*extra})
+        f"{name} = {usable[name]}" for name in sorted(names_in(written) & usable.keys() - own - {*inputs})
     ]
-    (function,) = ast.parse(f"def formula(x, y, {', '.join(extra)}): {'; '.join([*lines, 'pass'])}").body
+    (function,) = ast.parse(f"def formula({', '.join(inputs)}): {'; '.join([*lines, 'pass'])}").body
     assert isinstance(function, ast.FunctionDef)
     last = body[-1]
     assert isinstance(last, ast.Assign | ast.Expr)

@@ -20,6 +20,7 @@ WORDS = {
     "x": re.compile(rf"x{SUFFIX}|features?|predictors?|exog|independent|inputs?"),
     "y": re.compile(rf"y{SUFFIX}|targets?|responses?|endog|labels?|dependent|outputs?"),
 }
+PAIRS = {"xy-pairs": "xy", "yx-pairs": "yx"}  # the roles of one parameter that holds both, in either order
 COUNT = re.compile(r"n|size|length|count", re.IGNORECASE)
 
 
@@ -81,7 +82,7 @@ def _listed(function: Function, skip: bool) -> list[Parameter]:
     )
 
 
-def _suggested_role(name: str) -> str | None:
+def suggested_role(name: str) -> str | None:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     roles = [role for role, pattern in WORDS.items() if any(map(pattern.fullmatch, words))]
     return roles[0] if len(roles) == 1 else None
@@ -99,7 +100,7 @@ def role_choices(parameters: list[Parameter], named: dict[str, str]) -> Iterator
     if len(free) > len(wanted) and len(counts := [name for name in free if COUNT.fullmatch(name)]) == 1:
         roles[counts[0]] = "n"
         free.remove(counts[0])
-    hints = list(map(_suggested_role, free))
+    hints = list(map(suggested_role, free))
     orders: list[Sequence[str]]
     if len(free) == len(wanted) == 2 and (hints[0] != hints[1] or hints[0] != "y"):
         is_open = hints[0] == hints[1]
@@ -107,7 +108,7 @@ def role_choices(parameters: list[Parameter], named: dict[str, str]) -> Iterator
     elif len(free) == len(wanted) < 2:
         orders = [wanted]
     elif len(wanted) - len(free) == 1 and "x" in wanted:
-        orders = [["y"], ["pairs"]] if free else [[]]
+        orders = [[role] for role in ("y", *PAIRS)] if free else [[]]
     elif len(wanted) == 2 and len(free) > 2 and set(hints[:-1]) == {"x"} and hints[-1] != "x":
         orders = [["column"] * (len(free) - 1) + ["y"]]
     else:

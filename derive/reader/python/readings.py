@@ -14,7 +14,7 @@ from derive.reader.libraries.tables import attribute, call
 from derive.reader.loops.heap import Heap
 from derive.reader.problem import OF_A_LINE, VECTORS, Problem
 from derive.reader.python.objects import Function, Instance
-from derive.reader.python.parameters import Parameter
+from derive.reader.python.parameters import PAIRS, Parameter
 from derive.reader.python.results import Unnamed, checked_values, names_every_target
 from derive.reader.python.sequences import iterate
 from derive.reader.run import current
@@ -22,7 +22,7 @@ from derive.reader.run import current
 LIBRARIES = {"numpy": "NumPy arrays", "list": "lists", "torch": "tensors", "pandas": "pandas Series"}
 PRECISIONS = {"float64": "", "float32": "xy", "float32-x": "x", "float32-y": "y"}  # which are in float32
 WORDS = (*LIBRARIES, "float64", "float32", "contiguous", "strided", "batch")
-WORDS += ("vector-x", "column-x", "matrix-x", "vector-y", "column-y")
+WORDS += ("vector-x", "column-x", "matrix-x", "vector-y", "column-y", *PAIRS)
 BATCH = ("batch",)
 MAX_PREDICTORS = 8
 
@@ -67,7 +67,8 @@ class Reading:
     @property
     def words(self) -> set[str]:
         """How `--inputs` would ask for this reading."""
-        return {self.library, self.precision, "strided" if self.strided else "contiguous", *self.shape_words}
+        memory = "strided" if self.strided else "contiguous"
+        return {self.library, self.precision, memory, *self.shape_words, *PAIRS.keys() & self.roles}
 
     def __call__(self, *values: Array) -> list[Array]:
         run, heap = current(), Heap(self.subject.function)
@@ -107,8 +108,10 @@ class Reading:
                     )
                 case "column":
                     value = self._converted(next(columns), parameter)
-                case "pairs":
-                    value = self._converted(shapes.stack([inputs["x"], inputs["y"]], -1), parameter)
+                case role if role in PAIRS:
+                    value = self._converted(
+                        shapes.stack([inputs[name] for name in PAIRS[role]], -1), parameter
+                    )
                 case role:
                     value = self._converted(inputs[role], parameter)
             yield parameter, value
@@ -160,7 +163,7 @@ class Reading:
             "x": "x of shape (n,)" if width is None else f"x of shape (n, {width})",
             "y": "y of shape (n, 1)" if self.y_is_column else "y of shape (n,)",
             "column": "a predictor",
-            "pairs": "n pairs (x, y)",
+            **{role: f"n pairs ({', '.join(order)})" for role, order in PAIRS.items()},
         }
         given = [
             f"{p.name} as " * (p.name != p.role) + received.get(p.role, p.role)
@@ -224,7 +227,7 @@ def layouts(reading: Reading, predictors: int | None) -> Iterator[Reading]:
     """The shapes of x and y, the usual ones first. `reading` has the problem for a vector x."""
     vector, roles = reading.problem, reading.roles
     if not {"x", "column"} & set(roles):
-        yield replace(reading, problem=replace(vector, x_counts_rows="pairs" not in roles))
+        yield replace(reading, problem=replace(vector, x_counts_rows="y" in roles))
         return
     widths: list[Any] = [predictors] if predictors else ["p", None, *range(1, MAX_PREDICTORS + 1)]
     if set(vector.targets) & set(OF_A_LINE):

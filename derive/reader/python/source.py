@@ -24,12 +24,13 @@ from derive.reader.python.objects import (
     bound_names,
 )
 from derive.reader.python.statements import MODELLED_PACKAGES, execute, submodule
-from derive.reader.run import current
+from derive.reader.run import Run, current
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 100
 MAX_FILES = 30
 STEPS_PER_STATEMENT = 5_000
+SHARE_OF_PACKAGES = 0.2  # of the time that is left
 SET_BY_IMPORT = ("__file__", "__cached__", "__builtins__", "__annotations__")
 REFLECTIVE = {"exec", "globals", "locals", "vars", "setattr", "eval", "__import__"}
 
@@ -78,9 +79,10 @@ def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | N
         names["__path__"] = names["__file__"]
     run, scope = current(), Scope(names=names | {"__name__": "module"})
     if path:
-        scope.neighbours = _neighbours(
-            tree, path, loaded or {path.resolve(): Lost("the imports form a cycle")}
-        )
+        files = loaded or {path.resolve(): Lost("the imports form a cycle")}
+        scope.neighbours = _neighbours(tree, path, files)
+        if not loaded:
+            _run_packages(scope, path.resolve(), files)
     others = Heap(scope.neighbours if loaded else None)
     for statement in tree.body:
         if time.process_time() > run.deadline:
@@ -108,13 +110,39 @@ def _neighbours(tree: ast.Module, path: Path, loaded: dict[Path, Any]) -> dict[s
         if name.partition(".")[0] in MODELLED_PACKAGES:
             found[name] = Lost(f"{file.name} beside the file may hide the library")
             continue
-        if file not in loaded:
-            loaded[file] = Lost(
-                f"{file.name} is in a cycle of imports, or beyond the first {MAX_FILES} files"
-            )
-            loaded[file] = _module(file, loaded) if len(loaded) <= MAX_FILES else loaded[file]
-        found[name] = loaded[file]
+        found[name] = _loaded(file, loaded)
     return found
+
+
+def _loaded(file: Path, loaded: dict[Path, Any]) -> Any:
+    if file not in loaded:
+        loaded[file] = Lost(f"{file.name} is in a cycle of imports, or beyond the first {MAX_FILES} files")
+        loaded[file] = _module(file, loaded) if len(loaded) <= MAX_FILES else loaded[file]
+    return loaded[file]
+
+
+def _run_packages(scope: Scope, path: Path, loaded: dict[Path, Any]) -> None:
+    """Before a file, Python runs the `__init__.py` of each package around it.
+
+    These are read after the files that are named, and in a run of their own. So their cycles, their size
+    and their optional imports take nothing from the check.
+    """
+
+    def failure(file: Path) -> Raised | None:
+        modules = (_loaded(folder / "__init__.py", loaded) for folder in reversed(_packages(file)))
+        return next((module for module in modules if isinstance(module, Raised)), None)
+
+    now = time.process_time()
+    with Run(now + (current().deadline - now) * SHARE_OF_PACKAGES):
+        if error := failure(path):
+            raise error
+        for name, module in scope.neighbours.items():
+            scope.neighbours[name] = failure(_file_of(name, path) or path) or module
+
+
+def _packages(file: Path) -> list[Path]:
+    """The innermost comes first."""
+    return list(takewhile(lambda folder: (folder / "__init__.py").is_file(), file.parents))
 
 
 def _imported_names(node: ast.AST) -> list[str]:
@@ -127,7 +155,7 @@ def _imported_names(node: ast.AST) -> list[str]:
 def _file_of(name: str, importer: Path) -> Path | None:
     level, parts = len(name) - len(name.lstrip(".")), name.lstrip(".").split(".")
     folders = tuple(importer.parents[level - 1 : level] if level else importer.parents[:1])
-    if not level and (packages := list(takewhile(lambda f: (f / "__init__.py").is_file(), importer.parents))):
+    if not level and (packages := _packages(importer)):
         folders = (packages[-1].parent, *folders * (parts[0] not in MODELLED_PACKAGES))
     stems = (folder.joinpath(*parts) for folder in folders)
     files = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))[: 1 + any(parts)])
@@ -135,16 +163,18 @@ def _file_of(name: str, importer: Path) -> Path | None:
 
 
 def _module(file: Path, loaded: dict[Path, Any]) -> Class | Lost | Raised:
+    name = f"{file.parent.name}/{file.name}" if file.stem == "__init__" else file.name
     try:
         return Class(load(read_file(file), file, loaded).names, kind="module")
-    except Patched:
+    except Patched as error:
+        error.reason += f", in {name}"
         raise
     except Raised as error:
-        return Raised(f"importing {file.name} fails at {error}", error.kind)
+        return Raised(f"importing {name} fails at {error}", error.kind)
     except (BadInput, Stop) as error:
         if isinstance(error.__context__, SyntaxError):
-            return Raised(f"importing {file.name} fails: {error}", "SyntaxError")
-        return Lost(f"{file.name} is not read: {error}")
+            return Raised(f"importing {name} fails: {error}", "SyntaxError")
+        return Lost(f"{name} is not read: {error}")
 
 
 def forget_unused(scope: Scope, tree: ast.Module) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,15 @@ from derive.reader.python.objects import Class, Function
 from derive.reader.python.parameters import imports_of, packages_called
 from derive.reader.python.readings import LIBRARIES, Reading, Subject
 from derive.reader.trials import explore
+from derive.reader.verdict import Verdict
 
 REFERENCE = re.compile(r"(.+\.py):([\w.]+)")
 PANDAS = re.compile(r"\b(pandas|Series|Data ?[Ff]rame|dataframe)\b")
 
 
-def find(code: str | Callable[..., Any], extra: list[str], deadline: float) -> tuple[list[Subject], set[str]]:
+def find(
+    code: str | Callable[..., Any], inputs: list[str], deadline: float
+) -> tuple[list[Subject], set[str]]:
     """The code as each way of importing its file leaves it, and the packages that the file mentions."""
     importer, tree = Importer(), ast.Module([], [])
     if not isinstance(code, str):
@@ -32,7 +36,7 @@ def find(code: str | Callable[..., Any], extra: list[str], deadline: float) -> t
     elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
         raise BadInput("name a function or a class in a Python file, as in file.py:function")
     else:
-        load = partial(_defined, formula.as_module(code, extra), None, "formula")
+        load = partial(_defined, formula.as_module(code, inputs), None, "formula")
     subjects = []
     for run, found in explore(load, deadline=deadline):
         failed = [f"`{fork.place}` on line {fork.place.line} fails" for fork in run.forks if fork.outcome]
@@ -41,13 +45,24 @@ def find(code: str | Callable[..., Any], extra: list[str], deadline: float) -> t
         elif not isinstance(found, Raised):
             raise found
         elif not failed:
-            raise Stop(f"the file cannot be imported: {found.reason}").at(found.line or 1, found.construct)
+            stop = Stop(f"the file cannot be imported: {found.reason}")
+            raise stop.at(found.line, found.construct) if found.line else stop
     nodes = list(ast.walk(tree))
     modules = importer.modules | {module for node in nodes for module in imports_of(node)}
     modules |= {
         "pandas" for node in nodes if isinstance(node, ast.Constant) and PANDAS.search(str(node.value))
     }
     return subjects, {module.partition(".")[0] for module in modules}
+
+
+def as_reported(verdict: Verdict, code: str | Callable[..., Any]) -> Verdict:
+    """A formula has no call to state. A file's import may need packages, data or code that is not read."""
+    if not isinstance(code, str):
+        return verdict
+    if not (reference := REFERENCE.fullmatch(code)):
+        return replace(verdict, inputs=None)
+    imports = f"{Path(reference[1]).name} can be imported"
+    return replace(verdict, conditions=(*verdict.conditions, imports)) if verdict else verdict
 
 
 def _from_object(importer: Importer, live: Any) -> Subject:

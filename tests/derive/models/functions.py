@@ -149,3 +149,29 @@ def wrong_only_for_large_x(x, y):
     """undecided: y = b*log(x) | b"""
     u = np.log(x)
     return (u @ y) / (u @ u) if x.mean() < 1e9 else 0.0
+
+
+def wrong_for_one_row_unless_y0_is_the_first_y(x, y, y0):
+    """undecided: y - y0 = m*x | m | y0"""
+    if len(x) == 1:
+        return (y0 - y[0]) / x[0]
+    return x @ (y - y0) / (x @ x)
+
+
+def right_for_a_tensor_only(t, y):
+    """undecided: y = a + b*t | b,a"""
+    b = ((t - t.mean()) * y).sum() / (len(t) - 1) / t.var()
+    return b, y.mean() - b * t.mean()
+
+
+def sine_as_a_shifted_cosine(t, y):
+    """undecided: y = b*sin(2*pi*t) | b"""
+    wave = np.cos(2 * np.pi * t - np.pi / 2)
+    return wave @ y / (wave @ wave)
+
+
+def wrong_for_one_row_unless_the_logarithms_are_equal(x, y):
+    """undecided: log(y) = b*log(x) | b"""
+    if len(x) == 1:
+        return 1.0
+    return np.log(x) @ np.log(y) / (np.log(x) @ np.log(x))

@@ -48,6 +48,13 @@ def test_a_column_called_w_is_not_taken_for_positive_weights():
     assert not derive.check("sum(w*y)/sum(w^2) if sum(w) > 0 else 0", model="y = v*w", unknowns="v")
 
 
+@pytest.mark.parametrize("formula", ["sum(x*y)/sum(y^2)", "Sxy/Syy"])
+def test_a_formula_may_not_use_a_column_that_the_model_lacks(formula):
+    with pytest.raises(ValueError, match="the formula uses"):
+        derive.check(formula, model="v = b*y", unknowns="b")
+    assert derive.check("sum(v)/n", model="v = b", unknowns="b")
+
+
 def test_a_logarithm_that_the_model_lacks_must_have_a_value():
     verdict = derive.check("sum(x*y)/sum(x^2) + 0*sum(log(x^2 - 1e-9))", model="y = b*x", unknowns="b")
     assert "log(x ** 2 - 1e-09)" in verdict.extra_conditions[0]

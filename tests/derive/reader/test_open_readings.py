@@ -246,3 +246,22 @@ def test_the_known_faults(shared):
             "not refuted": verdict.status != "refuted",
             "not proved without an extra condition": not verdict or verdict.extra_conditions,
         }[case["must_be"]], (case, verdict)
+
+
+@pytest.mark.parametrize(
+    "unpacking, arguments, status, words",
+    [
+        ("y, x = np.array(data).T", "x, y", "proved", "pairs (y, x)"),
+        ("y, x = np.array(data).T", "y, x", "refuted", "pairs (y, x)"),
+        ("x, y = np.array(data).T", "y, x", "refuted", "pairs (x, y)"),
+        ("u, v = [xi for _, xi in data], [yi for yi, _ in data]", "u, v", "proved", "pairs (y, x)"),
+        ("u, v = zip(*data)", "u, v", "proved", "pairs (x, y)"),
+        ("u, v = zip(*data)", "v, u", "undecided", "--inputs xy-pairs or --inputs yx-pairs"),
+    ],
+)
+def test_names_say_the_order_within_pairs(checked, unpacking, arguments, status, words):
+    text = function(unpacking, f"return np.polyfit({arguments}, 1)[0]", parameters="data")
+    verdict = checked(text)
+    assert verdict.status == status and words in str(verdict)
+    if status == "undecided":
+        assert checked(text, inputs="yx-pairs") and checked(text, inputs="xy-pairs").status == "refuted"

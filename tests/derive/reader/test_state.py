@@ -157,3 +157,28 @@ def test_half_precision_is_not_read_as_exact(checked, step):
     verdict = checked(function(step, LINE, "return m"), inputs="numpy")
     assert verdict.status == "unsupported" and "float16" in verdict.reason
     assert checked(function("return (x.half() * y).sum()"), inputs="torch").status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    "package, head, start, status",
+    [
+        (".", "", "from .model import *", "proved"),
+        (".", "", "try: import fast\nexcept ImportError: pass\n" * 6, "proved"),
+        (".", "", "LIMIT = 1 / 0", "undecided"),
+        (".", "", "def (", "undecided"),
+        (".", "", "import numpy\nnumpy.mean = None", "unsupported"),
+        ("tools", "import tools.sound\n", "raise ValueError", "undecided"),
+        ("tools", "from tools.sound import LIMIT\n", "raise ValueError", "undecided"),
+    ],
+)
+def test_the_packages_around_a_file_run_before_it(checked, tmp_path, package, head, start, status):
+    (folder := tmp_path / package).mkdir(exist_ok=True)
+    (folder / "__init__.py").write_text(start)
+    (folder / "sound.py").write_text("LIMIT = 1")
+    verdict = checked(function(LINE, "return m"), head=f"{head}import numpy as np\n")
+    assert verdict.status == status and (verdict or "__init__.py" in verdict.reason)
+
+
+def test_a_proof_states_that_the_file_must_import(checked):
+    verdict = checked("import absent\nDATA = open('absent.csv').read()\n" + function(LINE, "return m"))
+    assert verdict and "model.py can be imported" in verdict.conditions
