@@ -2,6 +2,7 @@
 
 import gc
 import os
+import time
 
 from docs.builder import BUILT, ROOT
 
@@ -17,9 +18,11 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     BUILT.unlink(missing_ok=True)
+    started = time.time()
     write_pages()
     cli(["build", "--strict", "--config-file", str(ROOT / "mkdocs.yml")], standalone_mode=False)
     BUILT.touch()
+    os.utime(BUILT, (started, started))  # a file that was saved meanwhile may not be in the site
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import sys
 import sysconfig
 import tempfile
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,15 @@ COMMANDS = {"derive": derive.cli.main, "numeric": numeric.cli.main}
 
 class ExampleFailed(Exception):
     pass
+
+
+def outside_code(page: str, change: Callable[[str], str]) -> str:
+    """The page with all but its fenced blocks changed, so that code and what it prints stay as they are."""
+    parts, end = [], 0
+    for block in FENCE.finditer(page):
+        parts += [change(page[end : block.start()]), block[0]]
+        end = block.end()
+    return "".join([*parts, change(page[end:])])
 
 
 def run_page(text: str, name: str) -> list[str]:

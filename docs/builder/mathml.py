@@ -1,8 +1,10 @@
 """Turns the $...$ and $$...$$ of a page into MathML, which browsers draw with no script and no download."""
 
 import re
+from html import escape, unescape
 from xml.etree.ElementTree import fromstring
 
+from latex2mathml.commands import MATRICES
 from latex2mathml.converter import convert
 
 from docs.builder.wrapping import pieces
@@ -26,10 +28,21 @@ OVERLINE = '<mo accent="true">&#x02015;</mo>'
 NAMESPACE = ' xmlns="http://www.w3.org/1998/Math/MathML"'  # HTML needs none
 # The bars of a norm or an absolute value would otherwise be stretched, and spaced as operators.
 BAR = re.compile(r"<mo\b[^>]*>(&#x02016;|&#x0007C;)</mo>")
+TEXT = re.compile(r"(?<=<mtext>).*?(?=</mtext>)")  # which the converter does not escape
 
 
 def typeset(page: str) -> str:
     return PIECES.sub(_replace, page)
+
+
+def _require_well_formed(tex: str) -> None:
+    """The converter would guess at these, and draw another formula."""
+    signs = re.sub(r"\\.", "", tex)
+    if signs.count("{") != signs.count("}"):
+        raise ValueError(f"the braces do not match, in {tex}")
+    for name in re.findall(r"\\begin\{(.*?)\}", tex):
+        if f"\\{name}" not in MATRICES:
+            raise ValueError(f"the environment {name} cannot be typeset, in {tex}")
 
 
 def _replace(found: re.Match[str]) -> str:
@@ -37,10 +50,12 @@ def _replace(found: re.Match[str]) -> str:
         return found[0]
     display = "block" if found["block"] else "inline"
     tex = " ".join(found[display].split())
+    _require_well_formed(tex)
     for old, new in RESPELLED.items():
         tex = tex.replace(old, new)
     mathml = convert(tex, display=display).replace(OVERLINE, '<mspace class="overline"></mspace>')
     mathml = BAR.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', mathml)
+    mathml = TEXT.sub(lambda text: escape(unescape(text[0]), quote=False), mathml)
     if unknown := re.search(r"\\[a-zA-Z]+", mathml):
         raise ValueError(f"{unknown[0]} cannot be typeset, in {found[0]}")
     mathml = pieces(fromstring(mathml.replace(NAMESPACE, "")))

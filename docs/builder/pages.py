@@ -5,7 +5,7 @@ import re
 import shutil
 import textwrap
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from mkdocs.utils.yaml import yaml_load
@@ -14,7 +14,7 @@ from derive.forms import all_forms
 from derive.pages import forms, theorems
 from derive.theorems import all_theorems
 from docs.builder import DOCS, PAGES, ROOT, embeds, lessons, sources
-from docs.builder.examples import FENCE, run_page
+from docs.builder.examples import FENCE, outside_code, run_page
 from docs.builder.mathml import typeset
 
 MOST_PROCESSES = 4
@@ -59,7 +59,7 @@ def how_to_pages() -> list[str]:
 def _markdown(path: Path) -> str:
     if (file := DOCS / path).exists():
         text = with_outputs(file.read_text(encoding="utf-8"), str(file))
-        return embeds.expand(text, depth=len(path.parts) - 1)
+        return outside_code(text, partial(embeds.expand, depth=len(path.parts) - 1))
     if path.parent.name == "forms":
         return forms.page(all_forms()[path.stem], lessons.of_form(path.stem))
     theorem = all_theorems()[path.stem]

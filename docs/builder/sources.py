@@ -6,7 +6,7 @@ A link lands on a definition if it ends in `#name`, or if its whole text is that
 import ast
 import os
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from pygments import highlight
@@ -17,6 +17,7 @@ from derive.pages import theorems
 from derive.pages.markdown import box, paragraphs
 from derive.theorems import all_theorems
 from docs.builder import DOCS, ROOT, lessons
+from docs.builder.examples import outside_code
 
 # Beyond the generated forms: the definitions whose method a theorem justifies. They are tested, not proved.
 RESTS_ON = {
@@ -82,7 +83,7 @@ def relink(text: str, page: Path) -> tuple[str, set[Path]]:
         address = Path(os.path.relpath(listing_path(file), page.parent)).as_posix() + f"#{name}" * bool(name)
         return f"{found[0].partition('](')[0]}]({address})"
 
-    return LINK.sub(redirect, text), linked
+    return outside_code(text, partial(LINK.sub, redirect)), linked
 
 
 def listing_path(file: Path) -> Path:

@@ -1,8 +1,9 @@
+from pathlib import Path
 from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from docs.builder import reference
+from docs.builder import pages, reference
 from docs.builder.mathml import typeset
 from docs.builder.pages import with_outputs
 
@@ -40,9 +41,24 @@ def test_punctuation_stays_with_its_formula():
     assert typeset("(as $x$), so").endswith("</span>),</span> so")
 
 
-def test_unknown_tex_stops_the_build():
+@pytest.mark.parametrize("tex", [r"\nonsense x", r"\frac{nonsense", r"\begin{nonsense} x \end{nonsense}"])
+def test_unknown_tex_stops_the_build(tex):
     with pytest.raises(ValueError, match="nonsense"):
-        typeset(r"$\nonsense x$")
+        typeset(f"${tex}$")
+
+
+def test_text_in_a_formula_stays_text():
+    assert "".join(fromstring(typeset(r"$\text{<b>&</b>}$")).itertext()) == "<b>&</b>"
+
+
+def test_what_an_example_prints_is_neither_evaluated_nor_relinked(tmp_path, monkeypatch):
+    printed = '«1 / 0»\n[a](absent.py "absent")\n[b](absent.py)'
+    (tmp_path / "page.md").write_text(f"«1 + 1»\n\n```python\nprint({printed!r})\n```\n", encoding="utf-8")
+    monkeypatch.setattr(pages, "DOCS", tmp_path)
+    monkeypatch.setattr(pages, "PAGES", tmp_path / "built")
+    assert pages.write_page(Path("page.md")) == set()
+    page = (tmp_path / "built" / "page.md").read_text(encoding="utf-8")
+    assert page.startswith("2\n") and f"\n{printed}\n" in page
 
 
 def test_an_example_is_followed_by_what_it_prints():
