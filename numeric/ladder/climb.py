@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 WIDE = 12  # past this many slots, an exact solve takes longer than a few more passes over the rows
 VERY_WIDE = 24  # past this many, it also takes longer than a solve in long numbers
-INTEGER_MEMBERS = 8  # for fewer, the rational solver is quick enough and needs no compiling
+INTEGER_DEGREE = 5  # higher powers mostly cancel too much for the compiled exact solve
+INTEGER_FITS = 8  # for fewer, the rational solver is quick enough and needs no compiling
 
 
 class Source:
@@ -44,7 +45,9 @@ class Source:
     @property
     def can_use_integers(self) -> bool:
         """Whether the compiled exact solve serves this model."""
-        return self.model.is_plain and self.k <= VERY_WIDE
+        if self.model.degree > 1:
+            return self.model.degree <= INTEGER_DEGREE and not self.design.has_fine_times
+        return self.k <= VERY_WIDE
 
     def first_pass(self) -> bool:
         """Solve from moments in pairs. Return True if that is known to have decided everything."""
@@ -91,8 +94,11 @@ Climber = TypeVar("Climber", bound=Source)
 
 def climb(source: Climber) -> Climber:
     """Leave a correctly rounded result for every member in the source, and return it."""
-    if source.first_pass():
-        return source
+    return source if source.first_pass() else climb_on(source)
+
+
+def climb_on(source: Climber) -> Climber:
+    """The rungs after the first."""
     if source.can_refine:
         source.second_pass()
         if source.k > WIDE:

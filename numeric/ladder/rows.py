@@ -8,7 +8,7 @@ from numeric.backends.cpu.passes import member_moments, padded, run_pass
 from numeric.backends.cpu.solving import NO_EVIDENCE
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import DECIDED, EXACT, REFINE, SUSPECT
-from numeric.ladder.climb import INTEGER_MEMBERS, WIDE, Source
+from numeric.ladder.climb import INTEGER_FITS, WIDE, Source
 from numeric.ladder.suspects import confirmed
 from numeric.solve.solution import records
 
@@ -76,7 +76,8 @@ class Rows(Source):
                     self.results[index, SUSPECT] = 0.0
 
     def solve_in_integers(self) -> None:
-        if len(self.members) >= INTEGER_MEMBERS and len(chosen := self.undecided()) >= INTEGER_MEMBERS:
+        least = INTEGER_FITS / self.table.responses  # a member's responses are all solved again
+        if len(self.members) >= least and len(chosen := self.undecided()) >= least:
             from numeric.backends.cpu.exact.batches import solve_rows_in_integers
 
             solve_rows_in_integers(self.table, self.members[chosen], solved := self.results[chosen])

@@ -5,7 +5,7 @@ import numpy as np
 from numeric.backends.cpu.exact.batches import solve_sums_in_integers
 from numeric.backends.cpu.exact.sums import overlapping_sums
 from numeric.backends.cpu.table import Table
-from numeric.ladder.climb import INTEGER_MEMBERS, Source
+from numeric.ladder.climb import INTEGER_FITS, Source
 from numeric.solve.exact.moments import ExactMoments
 
 
@@ -20,7 +20,7 @@ class RunningSums(Source):
         self.table, self.sums = table, overlapping_sums(table, members)
 
     def solve_in_integers(self) -> None:
-        if len(self.results) >= INTEGER_MEMBERS:
+        if len(self.results) >= INTEGER_FITS:
             solve_sums_in_integers(self.table, self.sums, self.results)
 
     def exact_moments(self, member: int) -> ExactMoments:

@@ -129,6 +129,11 @@ def batches():
     a, b = torch.from_numpy(with_ones(x)), torch.from_numpy(y).T
     peer = {"torch gels": lambda: torch.linalg.lstsq(a, b, driver="gels")}
     compare("5,000 responses on one 2,000 x 20", ours(x, y, statistics=False), peer)
+    for years, degree in ((9, 1), (9, 2), (40, 1), (365, 2)):
+        x, y = 2000 + np.arange(years), RANDOM.integers(0, 256, (50_000, years), np.uint8)
+        peer = {"numpy polyfit": lambda x=x, y=y, degree=degree: np.polyfit(x, y.T, degree)}
+        work = f"Degree {degree} through {years} values of each of 50,000 pixels"
+        compare(work, ours(x, y, degree=degree, statistics=False), peer)
 
 
 def hard_variants(x, y):

@@ -1,10 +1,13 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import numeric
-from numeric.ladder import batches
-from numeric.ladder.climb import climb
+from numeric.ladder import batches, shared
+from numeric.ladder.climb import Source
+from numeric.ladder.rows import Rows
 from tests.numeric.agreement import assert_exact
 
 RANDOM = np.random.default_rng(6)
@@ -23,7 +26,7 @@ RANDOM = np.random.default_rng(6)
     ],
 )
 def test_leading_dimensions_broadcast(x_batch, y_batch, w_batch, degree, monkeypatch):
-    monkeypatch.setattr(batches, "RESPONSE_VALUES", 1)  # several chunks of responses
+    monkeypatch.setattr(shared, "RESPONSE_VALUES", 1)  # several chunks of responses
     x, y = 100 + RANDOM.random((*x_batch, 9, 1)), RANDOM.random((*y_batch, 9))
     weights = None if w_batch is None else RANDOM.random((*w_batch, 9))
     fit = numeric.fit(x, y, weights=weights, degree=degree)
@@ -37,20 +40,68 @@ def test_leading_dimensions_broadcast(x_batch, y_batch, w_batch, degree, monkeyp
         np.testing.assert_allclose(fit.cov[index], exact.cov, rtol=1e-9)
 
 
-def test_a_shared_x_is_factorised_once(monkeypatch):
-    calls = []
-    monkeypatch.setattr(batches, "climb", lambda source: calls.append(len(source.members)) or climb(source))
-    x, y = RANDOM.random((30, 4)), RANDOM.random((100, 30))
-    y[7], y[8] = 2 * x[:, 1], 0.25
-    for shared in (x, np.broadcast_to(x, (100, 30, 4))):
-        fit = numeric.fit(shared, y)
-        for index in (0, 7, 8, 99):
+def test_a_shared_x_is_factorised_once_and_again_for_the_few_that_climb(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        batches,
+        "Rows",
+        lambda table, members: sizes.append((len(members), table.responses)) or Rows(table, members),
+    )
+    x, y = RANDOM.random((30, 6)), RANDOM.random((100, 30))
+    y[7], y[8], y[40] = 2 * x[:, 1], 0.25, x[:, 3]
+    for given in (x, np.broadcast_to(x, (100, 30, 6))):
+        fit = numeric.fit(given, y)
+        for index in (0, 7, 8, 40, 99):
             assert_exact(fit, x, y[index], index)
-    assert calls == [1, 1]
+    assert sizes == [(1, 100), (1, 2)] * 2
+
+
+def test_responses_that_are_put_off_return_to_their_places(monkeypatch):
+    monkeypatch.setattr(shared, "RESPONSE_VALUES", 1)
+    monkeypatch.setattr(shared, "thread_count", lambda *work: 3)
+    x, y = 50 + RANDOM.random((2, 12, 1)), RANDOM.random((25, 2, 12))
+    y[3, 1], y[17, 0], y[20, 1] = 2 * x[1, :, 0], y[17, 0] * 1e-300, x[1, :, 0] ** 2
+    fit = numeric.fit(x, y, degree=2)
+    assert list(fit._estimate.stored.exact) == [2 * 17]
+    for index in np.ndindex(25, 2):
+        exact = assert_exact(fit, x[index[1]], y[index], index, degree=2)
+        np.testing.assert_allclose(fit.predict(x)[index], exact.predict(x[index[1]]), rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"degree": 2},
+        {"degree": 3, "weights": np.arange(7) % 3 + 1},
+        {"degree": 2, "intercept": False},
+        {"ridge": 0.5},
+        {"ridge": 3.0, "degree": 2},
+    ],
+)
+def test_ties_and_zeros_of_polynomials_and_ridge_need_no_rationals(options, monkeypatch):
+    x, y = 2020 + RANDOM.integers(0, 5, (12, 7, 1)), RANDOM.integers(0, 9, (12, 7))
+    x[0] = 2020 + x[0] % 2  # too few values for the highest power
+    with warnings.catch_warnings(action="ignore", category=numeric.AliasedWarning):
+        expected = [
+            numeric.Accumulator(**_model(options)).update(*own, options.get("weights")).fit()
+            for own in zip(x, y, strict=True)
+        ]
+        monkeypatch.setattr(Rows, "first_pass", Source.first_pass)  # which decides nothing
+        monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
+        fit = numeric.fit(x, y, **options)
+    for index, own in enumerate(expected):
+        exact = assert_exact(fit, x[index], y[index], index, **options)
+        np.testing.assert_allclose(fit.predict(x + 0.5)[index], exact.predict(x[index] + 0.5), 1e-13, 1e-13)
+        np.testing.assert_allclose(fit.predict_stderr(x)[index], own.predict_stderr(x[index]), 1e-11)
+        np.testing.assert_allclose(fit.leverage(x, 1)[index], own.leverage(x[index], 1), 1e-11)
+
+
+def _model(options):
+    return {name: value for name, value in options.items() if name != "weights"}
 
 
 def test_chunks_of_responses_keep_their_own_centres(monkeypatch):
-    monkeypatch.setattr(batches, "RESPONSE_VALUES", 1)
+    monkeypatch.setattr(shared, "RESPONSE_VALUES", 1)
     x, y = 50 + RANDOM.random(12) ** 3, RANDOM.random((14, 12))
     y[9] *= 1e-300  # only its chunk reaches the exact rung
     fit = numeric.fit(x, y, degree=2)

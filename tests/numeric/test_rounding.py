@@ -176,7 +176,7 @@ def decides(rung, x, y, options):
 )
 @given(data=st.data())
 def test_each_rung_alone_is_right_or_undecided(rung, data):
-    x, y, options = data.draw(problems(plain=rung in (refinement, aliases, integers)))
+    x, y, options = data.draw(problems(plain=rung in (refinement, aliases)))
     if rung in (lapack, lapack_refinement, long_numbers):
         options.pop("degree", None)
     decided = decides(rung, x, y, options)

@@ -17,7 +17,7 @@ CHUNK_PRODUCTS = 2**14
 
 
 def solve_rows_in_integers(table: Table, members: np.ndarray, results: np.ndarray) -> None:
-    """Overwrite `results`, for a model of degree 1 without ridge. Some may stay undecided."""
+    """Overwrite `results`. Some may stay undecided."""
     step = max(1, CHUNK_PRODUCTS // (table.k * (table.k + table.responses)))
     workers = thread_count(table, 4 * int((members[:, STOP] - members[:, START]).sum()), 40 * len(members))
     step = min(step, -(-len(members) // workers))
@@ -31,15 +31,17 @@ def solve_rows_in_integers(table: Table, members: np.ndarray, results: np.ndarra
 
 def solve_sums_in_integers(table: Table, sums: DigitSums, results: np.ndarray) -> None:
     counts, bins, grids = sums.counts, sums.bins, sums.binning.grids
-    reach = DIGIT_BITS * REACH
+    reach, ridge = DIGIT_BITS * REACH, table.model.ridge
+    if ridge and abs(math.log2(ridge)) > reach - 60:
+        return
     if any(exponent < -reach or exponent + DIGIT_BITS * digits > reach - 60 for exponent, digits, _ in grids):
         return
     # Counting every column in the finest tick makes times whole numbers, and only scales the weights.
     unit = max(ticks for _, _, ticks in grids)
     scales = np.array([math.ldexp(unit // ticks, exponent) for exponent, _, ticks in grids])
     digits = np.array([digits for _, digits, _ in grids])
-    # An entry spans twice the widest grid, plus carries and scales. A minor has k + 1 such factors, and
-    # the product of two minors is the longest number.
-    room = 2 * (table.k + 2) * (2 * int(digits.max()) + 12) + 2 * REACH
-    settings = table.responses, table.model.intercept, table.model.statistics, float(unit), room
+    # An entry spans twice the widest grid, plus carries, scales and its distance from the ridge. A minor has
+    # k + 1 such factors, and the product of two minors is the longest number.
+    span = 2 * int(digits.max()) + 12 + 4 * REACH * bool(ridge)
+    settings = table.responses, tuple(table.model), float(unit), 2 * (table.k + 2) * span + 2 * REACH
     eliminate_members(counts, bins, digits, scales, table.tolerances, settings, results)

@@ -18,22 +18,27 @@ from numeric.backends.cpu.exact.long_numbers import (
     normalise,
     ratio,
 )
-from numeric.backends.cpu.memory import address, allocate, doubles, integers, release
+from numeric.backends.cpu.memory import address, allocate, doubles, integers, pairs, release, row_of
 from numeric.backends.cpu.solving import allowance, rounds_to_high
 from numeric.core.arithmetic import MOST_CANCELLATION, sqrt
 from numeric.core.layout import COUNT, DECIDED, EXACT, RANK, RESULT_HEADER, SUSPECT, record_places
-from numeric.generated.steps import product
+from numeric.generated.steps import eliminate, merge, product
 from numeric.solve.bounds import NAN
+from numeric.solve.substitution import unshift
 
 # The long numbers that precede the moments in the workspace. The last three hold nothing for long.
 ZERO, ONE, UNIT_SQUARED, DETERMINANT, FIRST_DETERMINANT, TEMPORARY, SPARE, SPARE_TOO = range(8)
 WORKSPACE_HEADER = 8
+LEAST_RSS_SHARE = 2.0**-50  # of the objective under ridge, from which the penalty is subtracted in pairs
 
 
 class Workspace(NamedTuple):
     start: int  # the address of the first long number
     size: int  # of each, in bytes
     k: int
+    degree: int
+    ridge: float
+    row: Any  # pairs, for the coefficients of one curve
     tolerance: Any  # this and the next two hold a float for each slot before k
     square: Any  # of the column as given
     kept: Any  # 1 or 0
@@ -57,7 +62,7 @@ def _first_square(space: Workspace, slot: int) -> Any:
 
 
 @routine
-def _load(space: Workspace, slots: int, bins: Any, digits: Any, scales: Any) -> None:
+def _load(space: Workspace, slots: int, bins: Any, digits: Any, scales: Any, ridge: float) -> None:
     k, zero, spare, spare_too = (
         space.k,
         _number(space, ZERO),
@@ -77,7 +82,12 @@ def _load(space: Workspace, slots: int, bins: Any, digits: Any, scales: Any) -> 
             cross(spare_too, entry, spare, zero, zero)
             assign(spare, scales[c], 0.0)
             cross(entry, spare_too, spare, zero, zero)
-        copy(_first_square(space, r), _entry(space, r, r), 1)
+        square = _entry(space, r, r)
+        if ridge and 0 < r < k:
+            assign(spare, -ridge, 0.0)
+            cross(spare_too, square, _number(space, ONE), spare, _number(space, UNIT_SQUARED))
+            copy(square, spare_too, 1)
+        copy(_first_square(space, r), square, 1)
 
 
 @routine
@@ -116,6 +126,12 @@ def _rounded(space: Workspace, numerator: Any) -> tuple[float, float]:
 
 
 @routine
+def _most_cancellation(space: Workspace) -> float:
+    """Powers are centred in pairs, which takes some of the room."""
+    return MOST_CANCELLATION * (1.0 if space.degree == 1 else 2.0**-20)
+
+
+@routine
 def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, statistics: bool) -> bool:
     """Eliminate each column that is not aliased. Return False if floats cannot tell for one of them."""
     k, determinant, unit = (
@@ -136,7 +152,7 @@ def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, 
             return False
         is_kept = residual > threshold and (intercept or slot > 0)
         if statistics:
-            if is_kept and not terms <= MOST_CANCELLATION * residual:
+            if is_kept and not terms <= _most_cancellation(space) * residual:
                 return False
             _write_factor_row(space, slot, result, sqrt(unit / residual) if is_kept else 0.0)
         if is_kept:
@@ -145,6 +161,8 @@ def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, 
         if slot == 0:
             for column in range(k):
                 mean = ratio(_entry(space, column, 0), determinant) if column and kept[0] else (0.0, 0.0)
+                if space.degree > 1:  # powers share one shift, which is a float
+                    mean = mean[0] if column == 1 else 0.0, 0.0
                 result[RESULT_HEADER + column], result[RESULT_HEADER + k + column] = mean
             for response in range(k, slots):
                 copy(_first_square(space, response), _entry(space, response, response), 1)
@@ -154,14 +172,27 @@ def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, 
 
 @routine
 def _write_factor_row(space: Workspace, slot: int, result: Any, scale: float) -> None:
-    """The slot's row of the inverse factor. About the means, no later row involves the intercept."""
-    k, root = space.k, RESULT_HEADER + 2 * space.k
+    """The slot's row of the inverse factor, for the shifted columns."""
+    k, root, row = space.k, RESULT_HEADER + 2 * space.k, space.row
+    for column in range(slot):
+        row[column] = 0.0, 0.0
+        # About the means, no later row involves the intercept.
+        if scale and space.kept[column] and (column or space.degree > 1):
+            row[column] = product(
+                ratio(_entry(space, slot, column), _number(space, DETERMINANT)), (scale, 0.0)
+            )
+    row[slot] = -scale, 0.0
+    _centre_powers(space, slot, result)
     result[root + slot * k + slot] = -scale
     for column in range(slot):
-        entry = 0.0, 0.0
-        if scale and column and space.kept[column]:
-            entry = product(ratio(_entry(space, slot, column), _number(space, DETERMINANT)), (scale, 0.0))
-        result[root + slot * k + column], result[root + column * k + slot] = entry
+        result[root + slot * k + column], result[root + column * k + slot] = row[column]
+
+
+@routine
+def _centre_powers(space: Workspace, top: int, result: Any) -> None:
+    """Rewrite a polynomial in `row` for powers of the shifted x. Other curves stay as they are."""
+    if space.degree > 1:
+        unshift(space.row, top, space.degree, ((0.0, 0.0), (-result[RESULT_HEADER + 1], 0.0)))
 
 
 @routine
@@ -174,12 +205,17 @@ def _write_record(space: Workspace, slot: int, result: Any, statistics: bool) ->
     )
     square, kept = space.square, space.kept
     record, squares = record_places(k, statistics, slot - k), _entry(space, slot, slot)
-    rss, freedom = ratio(squares, determinant)[0], result[COUNT] - result[RANK]
-    check, largest_term = rss, 0.0
+    unit, penalised = ratio(_number(space, UNIT_SQUARED), one), ratio(squares, determinant)
+    freedom = 0.0 if space.ridge else result[COUNT] - result[RANK]
+    check, largest_term, penalty = penalised[0], 0.0, (0.0, 0.0)
     for column in range(k):
         high, low = _rounded(space, _entry(space, slot, column)) if kept[column] else (0.0, 0.0)
         result[record.params + column] = high if kept[column] else NAN
-        result[record.curve + column], result[record.curve_low + column] = high, low
+        space.row[column] = high, low
+        if column and space.ridge:
+            penalty = eliminate(
+                penalty, product((high, low), (-space.ridge, 0.0)), product((high, low), unit)
+            )
         check, largest_term = (
             check + high + result[RESULT_HEADER + column],
             max(largest_term, high * high * square[column]),
@@ -187,19 +223,24 @@ def _write_record(space: Workspace, slot: int, result: Any, statistics: bool) ->
         if statistics:
             variance = -ratio(_entry(space, column, column), determinant)[0] if kept[column] else 0.0
             result[record.stderr + column] = (
-                sqrt(rss * variance / freedom) if kept[column] and freedom else NAN
+                sqrt(penalised[0] * variance / freedom) if kept[column] and freedom else NAN
             )
             check += variance
+    _centre_powers(space, k - 1, result)
+    for column in range(k):
+        result[record.curve + column], result[record.curve_low + column] = space.row[column]
 
     # The total sum of squares was noted when only the intercept had been eliminated.
     total, first_determinant = _first_square(space, slot), _number(space, FIRST_DETERMINANT)
     cross(_number(space, TEMPORARY), total, determinant, squares, first_determinant)
     cross(_number(space, SPARE), total, determinant, zero, zero)
     r2 = ratio(_number(space, TEMPORARY), _number(space, SPARE))[0]
-    result[record.r2] = r2
-    result[record.rss] = rss / ratio(_number(space, UNIT_SQUARED), one)[0] if result[COUNT] else NAN
-    cancels = total[LENGTH] and not largest_term <= MOST_CANCELLATION * ratio(total, first_determinant)[0]
+    rss, total_squares = merge(penalised, (-penalty[0], -penalty[1]))[0], ratio(total, first_determinant)[0]
+    result[record.r2] = r2 + penalty[0] / total_squares if penalty[0] else r2
+    result[record.rss] = rss / unit[0] if result[COUNT] else NAN
+    cancels = total[LENGTH] and not largest_term <= _most_cancellation(space) * total_squares
     settled = check == check and (r2 == r2 or total[LENGTH] == 0) and not cancels
+    settled = settled and rss >= LEAST_RSS_SHARE * penalised[0]
     result[record.status] = DECIDED if settled else EXACT
 
 
@@ -212,12 +253,11 @@ def eliminate_members(
     A bin's weight is the product of two `scales`, which count `unit` to the second. No number may need more
     than `room` digits.
     """
-    responses, intercept, statistics, unit, room = settings
+    responses, (intercept, degree, ridge, _, statistics), unit, room = settings
     k, slots, size = len(tolerances), len(tolerances) + responses, 8 * (FIRST + room)
-    handle, start = allocate(16 * k + size * (WORKSPACE_HEADER + slots * (k + 2)))
-    space = Workspace(
-        start + 16 * k, size, k, doubles(address(tolerances)), doubles(start), doubles(start + 8 * k)
-    )
+    handle, start = allocate(32 * k + size * (WORKSPACE_HEADER + slots * (k + 2)))
+    row, square, kept = pairs(start), doubles(start + 16 * k), doubles(start + 24 * k)
+    space = Workspace(start + 32 * k, size, k, degree, ridge, row, doubles(address(tolerances)), square, kept)
     zero, one, spare = _number(space, ZERO), _number(space, ONE), _number(space, SPARE)
     assign(one, 1.0, 0.0)
     assign(spare, unit, 0.0)
@@ -225,7 +265,7 @@ def eliminate_members(
     for index in range(len(counts)):
         result = doubles(address(results) + index * results.strides[0])
         result[COUNT], result[RANK], result[SUSPECT] = counts[index], 0.0, 1.0
-        _load(space, slots, integers(address(bins) + index * bins.strides[0]), digits, scales)
+        _load(space, slots, row_of(bins, index), digits, scales, ridge if counts[index] else 0.0)
         copy(_number(space, DETERMINANT), one, 1)
         if _choose_columns(space, slots, result, intercept, statistics):
             result[SUSPECT] = 0.0
