@@ -9,7 +9,7 @@ import numpy as np
 from numeric.inputs.blocks import FLOAT64, FORMATS, Block, Kind, stacked
 from numeric.inputs.design import Design
 from numeric.inputs.frames import from_arrow, row_labels, series_name
-from numeric.inputs.labels import find_columns, shared_index, shared_members
+from numeric.inputs.labels import find_columns, shared_dimensions, shared_index, shared_members
 from numeric.inputs.reading import LISTS, Columns, is_container, is_record, read
 
 
@@ -53,6 +53,8 @@ def prepare_new(design: Design, x: Any, y: Any = None) -> tuple[Data, bool]:
     zeros = Columns([Block(np.broadcast_to(0.0, _as_matrices(columns)[0].values.shape[-2]), FLOAT64)])
     data = _align(columns, zeros if y is None else read(y, "y", design.response_names))
     design.check_predictors(data.design.predictors)
+    if len(data.design.dimensions) > 1:  # a vector of new values may lie along any axis
+        shared_dimensions([design.dimensions, data.design.dimensions])
     shared_members([design.members, data.design.members])
     if data.design.formats != design.formats or (y is not None and data.design.response != design.response):
         _check_kinds(design, data.x if y is None else data.x + data.y)
@@ -103,9 +105,10 @@ def _as_matrices(columns: Columns) -> list[Block]:
 def _align(columns: Columns, responses: Columns, weights: Columns | None = None) -> Data:
     blocks = _as_matrices(columns)
     shape = blocks[0].values.shape
-    labels = _row_labels(
-        [own.indexes for own in (columns, responses, weights) if own and own.indexes], len(shape) > 2
-    )
+    inputs = [own for own in (columns, responses, weights) if own]
+    named = [own.dimensions for own in inputs if own.dimensions]
+    dimensions = shared_dimensions(named) if named else ()
+    labels = _row_labels([own.indexes for own in inputs if own.indexes], len(shape) > 2)
     response = _row_values(responses, "y", shape)
     weight = [] if weights is None else [_row_values(weights, "weights", shape)]
     if weight and weight[0].format.kind is not Kind.NUMBER:
@@ -114,12 +117,12 @@ def _align(columns: Columns, responses: Columns, weights: Columns | None = None)
     if len(shape) > 2 or response.values.ndim > 2 or weight:
         batch = _batch_shape(blocks[0], response, *weight)
     formats = tuple(chain.from_iterable((format,) * values.shape[-1] for values, format in blocks))
-    members = shared_members(own.members for own in (columns, responses, weights) if own) if batch else ()
+    members = shared_members(own.members for own in inputs) if batch else ()
     if members and (labelled := members[-1]) is not None and (names := responses.names):
         given = list(map(str, labelled))  # the columns of a frame name the last axis of the batch too
         if sorted(given) == sorted(names):
             shared_members([[labelled], [labelled[list(find_columns(names, given, "x"))]]])
-    design = Design(formats, response.format, columns.names, responses.names, members=members)
+    design = Design(formats, response.format, columns.names, responses.names, None, members, dimensions)
     return Data(blocks, [response], weight, shape[-2], design, batch, labels)
 
 

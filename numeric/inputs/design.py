@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from numeric.core.model import Model
 from numeric.inputs.blocks import Format, Kind
+from numeric.inputs.labels import Dimension
 
 
 class Expansion(Protocol):
@@ -32,6 +33,7 @@ class Design(NamedTuple):
     response_names: list[str] | None = None
     expansion: Expansion | None = None
     members: tuple[Any, ...] = ()  # xarray's labels along each axis of the batch, or None where it has none
+    dimensions: tuple[Dimension, ...] = ()
 
     @property
     def predictors(self) -> int:

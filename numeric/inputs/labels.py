@@ -3,8 +3,18 @@
 import difflib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
-from typing import Any
+from itertools import combinations, zip_longest
+from typing import Any, NamedTuple
+
+COLUMNS, ROWS = -1, 0
+
+
+class Dimension(NamedTuple):
+    """A named axis of an xarray."""
+
+    name: str
+    place: int  # COLUMNS, ROWS, or from 1 on the axes of the batch, from the last to the first
+    in_x: bool
 
 
 def listing(items: Sequence[Any], most: int = 30) -> str:
@@ -60,6 +70,20 @@ def shared_members(batches: Iterable[Sequence[Any]]) -> tuple[Any, ...]:
                 "the same axes and labels in the same order, as xarray.align does, or pass .to_numpy()."
             )
         shared.insert(0, first)
+    return tuple(shared)
+
+
+def shared_dimensions(groups: Iterable[Iterable[Dimension]]) -> tuple[Dimension, ...]:
+    """All of them, unless a name has moved: the shapes do not show that a square array was transposed."""
+    shared = sorted({dimension for group in groups for dimension in group})
+    for first, second in combinations(shared, 2):
+        # The same things may be the predictors and the responses, as in a vector autoregression.
+        may_differ = first.place == COLUMNS and second.place > ROWS and not second.in_x
+        if first.name == second.name and first.place != second.place and not may_differ:
+            raise ValueError(
+                f"The dimension {first.name!r} is in different places. Transpose the arrays so that x is "
+                "(..., rows, columns) and the others are (..., rows), or pass .to_numpy()."
+            )
     return tuple(shared)
 
 

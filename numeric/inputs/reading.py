@@ -1,5 +1,6 @@
 """Read any one input, be it an array, a list, a tensor, a series or a frame, into blocks and labels."""
 
+import re
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import numpy as np
 
 from numeric.inputs.blocks import BFLOAT16, FLOAT64, Block, array_block, gapped_block, stacked
 from numeric.inputs.frames import frame_columns, from_arrow, is_frame, row_labels, series_block, series_name
-from numeric.inputs.labels import find_columns, shared_members
+from numeric.inputs.labels import Dimension, find_columns, shared_dimensions, shared_members
 from numeric.inputs.libraries import library, reorderings
 from numeric.inputs.scalars import scalar_block
 
@@ -27,6 +28,7 @@ class Columns:
     tabular: bool = False
     indexes: Sequence[Any] = ()  # pandas' row labels; from a list of series or frames, those of each
     members: Sequence[Any] = ()  # xarray's labels along each axis of the batch, or None where it has none
+    dimensions: Sequence[Dimension] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -142,10 +144,13 @@ def _read_xarray(value: Any, label: str, wanted: list[str] | None) -> Columns:
     if names and (places := find_columns(wanted, names, label)) != range(len(names)):
         value, labels[across] = value.isel({value.dims[across]: places}), labels[across][places]
     *members, rows = labels[: -1 if has_columns else None] or [None]
-    columns = read(value.to_numpy(), label)
-    return replace(
-        columns, names=names and (wanted or names), indexes=[rows] * (rows is not None), members=members
-    )
+    dimensions = [
+        Dimension(str(name), place, label == "x")
+        for place, name in enumerate(reversed(value.dims), -has_columns)
+        if not re.fullmatch(r"dim_\d+", str(name))  # xarray makes those up
+    ]
+    blocks, indexes = read(value.to_numpy(), label).blocks, [rows] * (rows is not None)
+    return Columns(blocks, names and (wanted or names), False, indexes, members, dimensions)
 
 
 def _read_list(value: Sequence[Any], label: str, wanted: list[str] | None) -> Columns:
@@ -234,4 +239,7 @@ def _read_parts(items: list[Any], shape: tuple[int, ...], label: str, wanted: li
     values, format = stacked(blocks, label)
     indexes = [index for part in parts for index in part.indexes]
     members = shared_members(part.members for part in parts)
-    return Columns([Block(values.reshape(*shape, *parts[0].shape), format)], wanted, False, indexes, members)
+    are_rows = label == "x" and len(parts[0].shape) == 1  # each was read as if it were a column
+    dimensions = shared_dimensions(part.dimensions for part in parts if not are_rows)
+    block = Block(values.reshape(*shape, *parts[0].shape), format)
+    return Columns([block], wanted, False, indexes, members, dimensions)

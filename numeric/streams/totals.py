@@ -14,7 +14,7 @@ from numeric.core.layout import STORAGES
 from numeric.core.model import Model
 from numeric.inputs.blocks import BFLOAT16, FORMATS, NULLABLE, Format, Kind
 from numeric.inputs.design import Design
-from numeric.inputs.labels import find_columns, shared_members
+from numeric.inputs.labels import Dimension, find_columns, shared_dimensions, shared_members
 from numeric.ladder.climb import climb
 from numeric.ladder.entry import find_table
 from numeric.ladder.known import KnownMoments
@@ -39,7 +39,8 @@ class Totals:
     columns: list[str] | None
     responses: list[str] | None
     log_weights: np.ndarray | None  # as in an Estimate. A file does not keep them, nor whether there were any
-    members: tuple[Any, ...] = ()  # as in a Design. A file does not keep them
+    members: tuple[Any, ...] = ()  # this and the next are as in a Design. A file does not keep them
+    dimensions: tuple[Dimension, ...] = ()
 
     @property
     def predictors(self) -> int:
@@ -49,7 +50,9 @@ class Totals:
     def design(self) -> Design:
         """Each column as it would be had its chunks been concatenated."""
         *formats, response = map(_common_format, self.dtypes)
-        return Design(tuple(formats), response, self.columns, self.responses, members=self.members)
+        return Design(
+            tuple(formats), response, self.columns, self.responses, None, self.members, self.dimensions
+        )
 
     def estimate(self, model: Model) -> Estimate:
         source = KnownMoments(self.moments, self.design, model)
@@ -74,8 +77,9 @@ class Totals:
         moments = [a + b for a, b in zip(self.moments, other.moments, strict=True)]
         logs: Any = [own.log_weights for own in (self, other) if own.log_weights is not None]
         log_weights = np.asarray(sum(logs)) if logs else None
+        dimensions = shared_dimensions([self.dimensions, other.dimensions])
         members = shared_members([self.members, other.members])
-        return Totals(moments, self.batch, seen, columns, responses, log_weights, members)
+        return Totals(moments, self.batch, seen, columns, responses, log_weights, members, dimensions)
 
     def _joined_dtypes(self, other: "Totals", column: int, design: Design) -> frozenset[str]:
         own, theirs = self.dtypes[column], other.dtypes[column]
@@ -118,8 +122,8 @@ def chunk_totals(x: Any, y: Any, weights: Any, model: Model, first_row: int = 0)
         moments = batch_moments(table, first_row)
     design = table.data.design
     dtypes = [frozenset({_dtype(format)}) for format in (*design.formats, design.response)]
-    names = design.names, design.response_names
-    return Totals(moments, table.data.batch, dtypes, *names, sum_log_weights(table), design.members)
+    names, axes = (design.names, design.response_names), (design.members, design.dimensions)
+    return Totals(moments, table.data.batch, dtypes, *names, sum_log_weights(table), *axes)
 
 
 def add_parts(*parts: Any) -> Any:

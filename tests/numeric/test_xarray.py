@@ -80,5 +80,36 @@ def test_the_estimator_matches_labels_too():
         model.fit(X[::-1], Y[0])
 
 
+@pytest.mark.parametrize("coordinates", [{}, TIME])
+def test_a_square_array_that_is_transposed_is_refused(coordinates):
+    x = xr.DataArray(RANDOM.random((8, 8)), coordinates, ("time", "feature"))
+    y, line = x.rename(feature="site").T, x.isel(feature=0)
+    cube, fit = x.expand_dims(level=8) + y[:, 0].drop_vars(coordinates), numeric.fit(line, y, weights=y)
+    cube, ridged = cube.transpose("level", "site", "time", "feature"), numeric.fit(x, line, ridge=1)
+    for use, right, wrong in (
+        (lambda own: numeric.fit(own, line, ridge=1), x, x.T),
+        (lambda own: numeric.fit(line, own), y, y.T),
+        (lambda own: numeric.fit(line, [own, own]), y, y.T),
+        (lambda own: numeric.fit(line, y, weights=own), y, y.T),
+        (lambda own: numeric.fit(own, y, ridge=1), cube, cube.transpose("site", ...)),
+        (lambda own: numeric.Accumulator().update(x, y.values).update(own, y.values), x, x.T),
+        (ridged.predict, x, x.T),
+        (lambda own: fit.residuals(line.values, own), y, y.T),
+        (lambda own: fit.leverage(line.values, own), y, y.T),
+    ):
+        use(right)
+        with pytest.raises(ValueError, match="is in different places"):
+            use(wrong)
+
+
+def test_names_of_dimensions_that_do_not_conflict():
+    x, y = X.drop_vars(X.coords), Y.drop_vars(Y.coords)
+    fit = numeric.fit(x, y)
+    for given in ((x, y.rename(site="feature", time="day")), map(xr.DataArray, (X.values, Y.values))):
+        np.testing.assert_array_equal(numeric.fit(*given).params, fit.params)
+    np.testing.assert_array_equal(fit.predict(x[0]), fit.predict(X.values[0]))
+    assert numeric.fit(x[:, 0], y).predict(y[:, 0]).shape == (2, 2)
+
+
 def test_a_variable_is_read_by_position():
     np.testing.assert_array_equal(numeric.fit(X.variable, Y.variable).params, numeric.fit(X, Y).params)
