@@ -2,6 +2,7 @@
 
 import datetime
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from numeric.inputs.blocks import Block, Kind, array_block, gapped_block
 
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+_GAP_NAMES = frozenset({"NoneType", "MaskedConstant", "NAType", "NaTType"})  # pandas need not be loaded
+_MAY_BE_NAN = (float, Decimal, np.generic)
 
 
 def scalar_block(items: list[Any], label: str) -> Block:
@@ -22,38 +25,38 @@ def scalar_block(items: list[Any], label: str) -> Block:
         if plain.dtype.kind not in "Om" and not may_round:
             return array_block(plain, label)
     gaps = np.fromiter(map(is_gap, items), bool, len(items))
-    present = [item for item, gap in zip(items, gaps, strict=True) if not gap]
-    timed = any(isinstance(item, _TIMES) for item in present)
-    known, zoned = _times(present, label) if timed else (_numbers(present, label), False)
+    types = set(map(type, present := list(compress(items, (~gaps).tolist()))))
+    timed = any(issubclass(own, _TIMES) for own in types)
+    known, zoned = _times(present, types, label) if timed else (_numbers(present, types, label), False)
     values = np.zeros(len(items), known.dtype)
     values[~gaps] = known
     return gapped_block(values, gaps, label, zoned)
 
 
 def is_gap(item: Any) -> bool:
-    if item is None or item is np.ma.masked or type(item).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(item, float | Decimal | np.generic) and item != item
+    return type(item).__name__ in _GAP_NAMES or (isinstance(item, _MAY_BE_NAN) and item != item)
 
 
-def _numbers(items: list[Any], label: str) -> np.ndarray:
-    if strays := [item for item in items if not isinstance(item, Real | Decimal | np.bool_)]:
-        what = "text" if isinstance(strays[0], str) else f"a {type(strays[0]).__name__}"
-        raise TypeError(
-            f"{label} holds {what} ({strays[0]!r:.40}) where a number is needed. Convert it first."
-        )
-    integers = [int(item) for item in items if isinstance(item, Integral | np.bool_)]
+def _numbers(items: list[Any], types: set[type], label: str) -> np.ndarray:
+    if strays := {own for own in types if not issubclass(own, Real | Decimal | np.bool_)}:
+        stray = next(item for item in items if type(item) in strays)
+        what = "text" if isinstance(stray, str) else f"a {type(stray).__name__}"
+        raise TypeError(f"{label} holds {what} ({stray!r:.40}). Convert it to numbers or times.")
+    whole = {own for own in types if issubclass(own, Integral | np.bool_)}
+    integers = [int(item) for item in items if type(item) in whole]
     if len(integers) == len(items) and all(abs(item) < 2**63 for item in integers):
         return np.array(integers, np.int64)
     if any(abs(item) >> 1023 or float(item) != item for item in integers):
         raise ValueError(
             f"{label} holds an integer that neither int64 nor float64 can store here. Shift or round it."
         )
-    return np.array(items, None if all(isinstance(item, np.floating) for item in items) else np.float64)
+    return np.array(items, None if all(issubclass(own, np.floating) for own in types) else np.float64)
 
 
-def _times(items: list[Any], label: str) -> tuple[np.ndarray, bool]:
+def _times(items: list[Any], types: set[type], label: str) -> tuple[np.ndarray, bool]:
     """The times or durations as an array, and whether they had a zone."""
+    if types == {datetime.date}:  # NumPy takes fifty times as long
+        return np.datetime64("0000-12-31") + np.array([item.toordinal() for item in items]), False
     kind, *others = sorted(set(map(_kind, items)))
     if others:
         raise TypeError(f"{label} mixes {kind} with {others[0]}. Convert them to one kind.")
