@@ -26,12 +26,14 @@ def make_request(arguments: Namespace) -> Request:
         return Request(**given)
     if arguments.x or arguments.degree > 1 or not arguments.intercept:
         raise ValueError("--formula is the whole model. Leave out --x, --degree and --no-intercept")
+    from numeric.api.formulas.expressions import category_name
     from numeric.api.formulas.terms import Terms
 
-    if not (names := Terms(arguments.formula, []).columns()):
+    if not (names := (terms := Terms(arguments.formula, [])).columns()):
         raise ValueError("the formula names no column")
     has_dot = Terms(arguments.formula, ["\n"]).columns() != names  # a dot takes in any other name
-    return Request(**given)._replace(y=names[0], terms=names, dot=has_dot)
+    categories = list(filter(None, map(category_name, terms.trees.values())))
+    return Request(**given)._replace(y=names[0], terms=names, categories=categories, dot=has_dot)
 
 
 def error_options(arguments: Namespace) -> dict[str, Any]:

@@ -65,6 +65,14 @@ def columns_in(node: ast.AST) -> Iterator[str]:
             yield from columns_in(child)
 
 
+def category_name(node: ast.AST) -> str:
+    """k in C(k, Sum). It is empty for any other term."""
+    match node:
+        case ast.Call(func=ast.Name(id="C"), args=[first, *_]):
+            return _column_name(first)
+    return ""
+
+
 def learned_from(tree: ast.AST) -> list[ast.expr]:
     """What the transforms in a term learn from, such as log(a) in center(log(a))."""
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
@@ -138,10 +146,9 @@ class Evaluation:
                 return _compared(_RELATIONS[type(relation)], self.value(node.left), self.value(right))
             case ast.Call() if name := _function_name(node):
                 return self._call(name, node)
-        power = " For a power, write **" * isinstance(getattr(node, "op", None), ast.BitXor)
-        raise TypeError(
-            f"{ast.unparse(node)!r} is not part of the formula language.{power}".removesuffix(".")
-        )
+        is_caret = isinstance(getattr(node, "op", None), ast.BitXor)
+        remedy = "For a power, write **" if is_caret else "Add its result to the data"
+        raise TypeError(f"{ast.unparse(node)!r} is not part of the formula language. {remedy}")
 
     def _condition(self, node: ast.expr) -> Block:
         block = as_numbers(self.value(node))

@@ -27,6 +27,7 @@ class Column:
     kind = Kind.EMPTY
     evidence = Evidence(0)
     notation: Numbers | Dates = Numbers()
+    share_of_numbers = 0.5  # that make it a column of numbers
 
     def __init__(self, source: Source, index: int, request: Request) -> None:
         self.index, self._source, self._request = index, source, request
@@ -65,7 +66,7 @@ class Column:
 
     def _kind_of_text(self, sample: pl.Series) -> Kind:
         self.evidence = examine(sample)
-        numeric = 2 * self.evidence.readable >= sample.len()
+        numeric = self.evidence.readable >= self.share_of_numbers * sample.len()
         if not numeric or "%" in (self._request.dates or ""):
             self._date_formats = candidates(sample, self._request.dates)
         if self._date_formats or numeric:
@@ -131,11 +132,13 @@ class Column:
         return values.dtype.is_numeric() and values.cast(dtype).is_in(codes).fill_null(False)
 
     def labels(self, chunk: Chunk) -> pl.Series:
-        """Group labels. NA and None may well be labels, so only an empty cell or --na is missing."""
+        """Group labels. Among words NA and None may well be labels, so only '' and --na are missing."""
         cells = self._cells(chunk)
         if cells.dtype != pl.String:
             return cells.fill_nan(None) if cells.dtype.is_float() else cells
         labels = cells.str.strip_chars().str.normalize("NFC")
+        if self.kind not in (Kind.TEXT, Kind.EMPTY):
+            return labels.set(self._is_missing(labels), None)
         return labels.set(labels.is_in(["", *self._request.na]).fill_null(False), None)
 
     def locate(self, chunk: Chunk, row: int) -> str:

@@ -36,6 +36,7 @@ class Request(NamedTuple):
     dates: str | None = None
     clusters: Iterable[str] = ()
     terms: Iterable[str] | None = None  # the columns in a formula. Those of text are read as categories
+    categories: Iterable[str] = ()  # those of them that stand in C()
     dot: bool = False  # whether the formula also asks for the default predictors
 
     @property

@@ -57,6 +57,22 @@ def test_a_formula_on_a_file(run, formula):
     assert Path("fit.svg").exists()
 
 
+def test_a_missing_key_among_numbers_is_no_cluster(run):
+    data = DATA.with_columns(pl.col("week").replace(3, None))
+    data.write_csv("data.csv", null_value="NA")
+    command = "fit", "data.csv", "--y", "y", "--clusters", "week", "--json"
+    assert "line 32, column 'week': the value is missing ('NA')" in run(*command).err
+    fit = numeric.ols("y ~ `Unit price`", data, cov_type="cluster", clusters="week", missing="drop")
+    assert json.loads(run(*command, "--missing", "drop").out)["stderr"] == pytest.approx(fit.stderr, 1e-10)
+
+
+def test_codes_that_are_mostly_numbers_can_be_a_category(run):
+    data = DATA.with_columns(pl.col("week").cast(str).replace("3", "2b"))
+    data.write_csv("data.csv")
+    found = json.loads(run("fit", "data.csv", "--formula", "y ~ C(week)", "--json").out)
+    assert found["params"] == numeric.ols("y ~ C(week)", data).params.tolist()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

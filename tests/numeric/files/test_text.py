@@ -138,4 +138,5 @@ def test_line_numbers_hold_wherever_a_block_ends(read, monkeypatch, size):
 
 
 def test_group_labels_are_kept_as_written(read):
-    assert read("g,x,y\nNA,1,2\n 01,2,3\n,3,4\n", by="g", drop=True).columns["g"] == ["NA", "01"]
+    assert read("g,x,y\nNA,1,2\n EU,2,3\n,3,4\n", by="g", drop=True).columns["g"] == ["NA", "EU"]
+    assert read("g,x,y\nNA,1,2\n 01,2,3\n1,3,4\n", by="g", drop=True).columns["g"] == ["01", "1"]
