@@ -21,11 +21,14 @@ def from_arrow(value: Any) -> Any:
         series = polars.Series(value)
     except polars.exceptions.PolarsError as error:
         raise TypeError(f"The Arrow data cannot be read: {error}.") from error
-    return series.struct.unnest() if series.dtype == polars.Struct else series
+    if series.dtype != polars.Struct:
+        return series
+    return series.struct.unnest().select(polars.exclude(r"^__index_level_\d+__$"))  # pandas' row labels
 
 
 def is_frame(value: Any) -> bool:
-    return hasattr(type(value), "columns") and library(value) in ("pandas", "polars")
+    is_table = hasattr(type(value), "columns") and hasattr(type(value), "shape")  # a lazy one has no shape
+    return is_table and library(value) in ("pandas", "polars")
 
 
 def frame_columns(frame: Any) -> tuple[list[str], list[Any]]:

@@ -49,8 +49,10 @@ def read_keys(groups: Any, label: str = "groups") -> Keys:
     try:
         keys = {"pandas": _pandas_keys, "polars": _polars_keys}.get(source, _array_keys)(groups)
     except TypeError as error:
+        examples = {type(key): key for key in groups if not is_gap(key)}.values()
+        found = " and ".join(f"{key!r:.40}" for key in examples)
         raise TypeError(
-            f"The keys in {label} cannot be sorted ({error}). Convert them to one type."
+            f"The keys in {label}, such as {found}, cannot be sorted. Give them one type."
         ) from error
     return keys._replace(names=(name,)) if (name := series_name(groups)) else keys
 

@@ -292,3 +292,10 @@ def test_a_chunk_of_gaps_has_no_kind():
     assert stream.fit().predict(dates).tolist() == [1, 3]
     with pytest.raises(TypeError, match="needs y"):
         stream.fit().residuals(dates, None)
+
+
+def test_the_row_labels_that_pandas_leaves_in_an_arrow_table_are_no_column():
+    frame = pd.DataFrame({"a": [1.0, 2, 4, 8], "y": [1.0, 3, 2, 5]}, index=[7, 2, 9, 4])
+    x, y = (pa.Table.from_pandas(frame[[name]]) for name in frame)
+    assert x.num_columns == 2
+    np.testing.assert_array_equal(numeric.fit(x, y).params, numeric.fit(frame["a"], frame["y"]).params)

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from numeric.inputs.blocks import BFLOAT16, FLOAT64, FORMATS, MISSING_INTEGER, NULLABLE, Block, gapped_block
+from numeric.inputs.blocks import (
+    BFLOAT16,
+    FLOAT64,
+    FORMATS,
+    MISSING_INTEGER,
+    NULLABLE,
+    Block,
+    Kind,
+    gapped_block,
+)
 
 _LARGEST = 2.0**63 * (1 - 2.0**-40)  # a result whose estimate in floats is below this fits int64
 
@@ -29,6 +38,8 @@ def gaps_of(block: Block) -> np.ndarray:
 
 
 def calculate(operation: Callable[[Any, Any], Any], left: Block, right: Block) -> Block:
+    if {left.format.kind, right.format.kind} == {Kind.NAIVE_TIME, Kind.ZONED_TIME}:
+        raise TypeError("one column of times has a zone and the other has none. Set or remove the zone")
     floats = np.asarray(operation(left.floats(), right.floats()))
     if operation is operator.pow:  # NaN to the power of 0 is 1
         floats = np.where(gaps_of(left) | gaps_of(right), np.nan, floats)

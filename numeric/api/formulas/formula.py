@@ -11,7 +11,7 @@ import numpy as np
 from numeric.api.formulas.arithmetic import as_block, gaps_of, interact, with_gaps
 from numeric.api.formulas.categories import Coding
 from numeric.api.formulas.expansion import Expander, as_columns, check_block, evaluate, missing_at
-from numeric.api.formulas.expressions import Category, Evaluation, learned_from
+from numeric.api.formulas.expressions import Category, Evaluation, column, columns_in, learned_from
 from numeric.api.formulas.terms import Product, Terms
 from numeric.api.formulas.variables import Variables
 from numeric.core.model import MAX_PREDICTORS
@@ -32,8 +32,6 @@ class Formula(Expander):
         self.trees = terms.trees
         if not variables.count():
             raise ValueError("The data has no rows. A fit needs at least one.")
-        for name in terms.columns() if drop else ():
-            usable = usable & ~_gaps(Evaluation(variables, self.memory).column(name))
         values, usable = self._learn_values(variables, usable, drop)
         self.codings = {
             text: Coding(text, own, usable) for text, own in values.items() if isinstance(own, Category)
@@ -65,7 +63,10 @@ class Formula(Expander):
         """Also return the rows that are left. Transforms come last, to learn from no row that is dropped."""
         sources = {text: learned_from(tree) for text, tree in self.trees.items()}
         for text in self.trees if drop else ():
-            for source in (own for own in sources[text] if not learned_from(own)):
+            beside = map(
+                column, columns_in(self.trees[text]) if sources[text] else ()
+            )  # b in I(center(a) * b)
+            for source in (own for own in (*beside, *sources[text]) if not learned_from(own)):
                 usable = usable & ~_gaps(evaluate(Evaluation(variables, self.memory), text, source))
         values: Values = {}
         for learning in (False, True):

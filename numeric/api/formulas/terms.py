@@ -70,9 +70,17 @@ def _check_sides(text: str, sides: list[Any]) -> None:
         raise ValueError(f"The formula {text!r:.80} has no response. Write it as in 'y ~ a + b'.")
     if not all(isinstance(side, SimpleFormula) for side in sides):
         raise ValueError("A formula cannot have parts separated by |. Write fixed effects as + C(name).")
-    operators = "".join(own.token for own in tokenize(text) if own.kind is Token.Kind.OPERATOR)
+    tokens = list(tokenize(text))
+    operators = "".join(own.token for own in tokens if own.kind is Token.Kind.OPERATOR)
     if set(operators.partition("~")[0]) & set("-*/^"):  # y - a would drop the term a, and fit y
         raise ValueError("Arithmetic in the response needs I(), as in 'I(y - a) ~ b'.")
+    for left, joint, right in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_power = joint.token in ("^", "**") or (joint.token in ("*", ":") and left.token == right.token)
+        if is_power and left.kind in (Token.Kind.NAME, Token.Kind.PYTHON) and left.token != ".":
+            raise ValueError(
+                f"A term crossed with itself is just that term, here {left.token!r:.80}. "
+                "A power needs I(), as in 'y ~ a + I(a**2)'."
+            )
 
 
 def _tree(factor: Any) -> ast.expr:

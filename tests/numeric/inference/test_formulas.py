@@ -124,6 +124,9 @@ def test_new_rows_are_held_to_the_fit():
         ("y - b ~ a", r"response needs I\(\)"),
         ("y / b ~ a", r"response needs I\(\)"),
         ("y ** 2 ~ a", r"response needs I\(\)"),
+        ("y ~ a + a^2", r"power needs I\(\)"),
+        ("y ~ log(a)**2", r"power needs I\(\)"),
+        ("y ~ a + a*a", r"power needs I\(\)"),
         ("y ~ I(m & 1)", "join conditions"),
         ("y ~ log(k)", "'k' holds text"),
         ("y ~ I(a ^ 2)", r"write \*\*"),
@@ -196,6 +199,33 @@ def test_gradients_flow_through_a_derived_model():
 def test_a_row_that_an_undefined_term_drops_counts_in_no_mean(formula):
     fit, clean = numeric.ols(formula, DATA, missing="drop"), numeric.ols(formula, DATA[DATA["b"] > 3])
     np.testing.assert_array_equal(fit.params, clean.params)
+
+
+def test_a_gap_beside_a_transform_counts_in_no_mean():
+    formula, data = "y ~ I(center(a) * b)", DATA.assign(b=DATA["b"].where(DATA["a"] < 7))
+    fit = numeric.ols(formula, data, missing="drop")
+    np.testing.assert_array_equal(fit.params, numeric.ols(formula, data.dropna()).params)
+
+
+def test_levels_that_are_neither_text_nor_numbers_may_be_missing():
+    months = pd.Series(pd.period_range("2024-01", periods=4, freq="M")[DATA["m"]]).where(DATA.index > 0)
+    fit = numeric.ols("y ~ a + C(month)", DATA.assign(month=months), missing="drop")
+    np.testing.assert_array_equal(fit.params, numeric.ols("y ~ a + C(m)", DATA[1:]).params)
+
+
+def test_a_dot_may_be_crossed_with_itself():
+    assert numeric.ols("y ~ .**2", DATA[["y", "a", "b"]]).names == ["Intercept", "a", "b", "a:b"]
+
+
+def test_data_that_cannot_serve_names_its_cause():
+    times = pd.date_range("2024", periods=60)
+    for formula, data, cause in (
+        ("y ~ a", pl.from_pandas(DATA).lazy(), "collect the data first"),
+        ("y ~ a", DATA.assign(a=[1.5] * 59 + ["n/a"]), "such as 1.5 and 'n/a'"),
+        ("y ~ I(t - u)", DATA.assign(t=times, u=times.tz_localize("CET")), "has a zone"),
+    ):
+        with pytest.raises(TypeError, match=cause):
+            numeric.ols(formula, data)
 
 
 def test_rows_that_do_not_count_may_lie_outside_a_spline():
