@@ -76,12 +76,15 @@ def _changed_in_place(node: ast.AST, scope: Scope) -> set[str] | None:
 def _is_sole_reference(name: str, scope: Scope) -> bool:
     """Whether changing what the name holds leaves all else as it is."""
     value = scope.names.get(name)
+    if isinstance(value, Array) and value.is_copy and value.is_mutable:
+        return False
     if not (isinstance(value, list | dict) or (isinstance(value, Array) and value.is_mutable)):
         return isinstance(value, Array | int) or (isinstance(value, Unread) and value.is_new)
     scope.names[name] = None
     heap, own = Heap(*current().frames), Heap(value)
     scope.names[name] = value
     stores = [slot.container for slot in heap.slots if isinstance(slot.container, np.ndarray)]
+    stores += [store for pair in current().false_views for store in pair]  # in the library these are shared
     own_stores = [slot.container for slot in own.slots if isinstance(slot.container, np.ndarray)]
     if any(np.shares_memory(mine, other) for mine in own_stores for other in stores):
         return False

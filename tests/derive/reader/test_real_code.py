@@ -184,6 +184,14 @@ def test_an_unread_step_that_may_change_the_data_blocks(checked, line):
     assert not checked(text, "slope,_", head="import numpy as np, other, random\n")
 
 
+@pytest.mark.parametrize(
+    "line", ["t = x.expand(-1); t[0] += 1", "t = x + 0; x = t.expand(-1); t[0] = y.median()"]
+)
+def test_a_write_is_not_skipped_if_the_library_shares_what_the_reader_copied(checked, line):
+    text = function(line, "return (x - x.mean()) @ y / ((x - x.mean()) ** 2).sum()")
+    assert checked(text, head="import torch\n", inputs="torch").status == "unsupported"
+
+
 def test_code_is_not_refuted_if_an_unread_call_could_make_it_right(checked):
     text = function("t = other.centre_in_place(x)", "return x @ y / (x @ x)")
     assert checked(text, head="import numpy, other\n").status == "unsupported"
