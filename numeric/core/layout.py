@@ -47,7 +47,7 @@ W_OFFSET, X_OFFSET, Y_OFFSET, START, STOP, MEMBER_SIZE = range(6)
 # has a row: its products with slots 0 to min(r, k) - 1, its square, and from k + 1 on these entries.
 SHIFT = 1  # what was subtracted from the column
 SPREAD = 2  # a bound on the error of the column's sum, and one on its largest magnitude
-NOISE = 3  # a bound on the error of one residual; and 1 if the row's products are exact ones, rounded
+NOISE = 3  # a bound on the error of one residual
 ROW_EXTRAS = 4
 
 # A result starts with the number of rows, the rank, and the number of suspects: columns that were left out

@@ -18,8 +18,8 @@ from numeric.solve.solution import Deferred, ExactCurves, Solution, is_open, rec
 if TYPE_CHECKING:
     from numeric.solve.exact.moments import ExactMoments
 
-WIDE = 12  # past this many slots, an exact solve takes longer than a few more passes over the rows
-VERY_WIDE = 24  # past this many, it also takes longer than a solve in long numbers
+WIDE = 12  # past this many slots, rationals take longer than a few more passes, or than long numbers
+INTEGER_SLOTS = 64  # up to here, the compiled exact solve is worth trying
 INTEGER_DEGREE = 5  # higher powers mostly cancel too much for the compiled exact solve
 INTEGER_FITS = 8  # for fewer, the rational solver is quick enough and needs no compiling
 
@@ -47,7 +47,7 @@ class Source:
         """Whether the compiled exact solve serves this model."""
         if self.model.degree > 1:
             return self.model.degree <= INTEGER_DEGREE and not self.design.has_fine_times
-        return self.k <= VERY_WIDE
+        return self.k <= INTEGER_SLOTS
 
     def first_pass(self) -> bool:
         """Solve from moments in pairs. Return True if that is known to have decided everything."""
@@ -116,5 +116,5 @@ def _from_exact_moments(source: Source, moments: "ExactMoments") -> tuple[np.nda
     from numeric.solve.long.solver import solve_in_long_numbers
 
     given = moments, source.model, tolerances(source.design.formats, source.model)
-    is_wide = source.k > VERY_WIDE and source.model.degree == 1
+    is_wide = source.k > WIDE and source.model.degree == 1
     return (solve_in_long_numbers(*given) if is_wide else None) or solve_rationally(*given)

@@ -21,7 +21,7 @@ class RunningSums(Source):
 
     def solve_in_integers(self) -> None:
         if len(self.results) >= INTEGER_FITS:
-            solve_sums_in_integers(self.table, self.sums, self.results)
+            solve_sums_in_integers(self.sums, self.model, self.table.tolerances, self.results)
 
     def exact_moments(self, member: int) -> ExactMoments:
         return self.sums.moments(np.s_[member : member + 1])

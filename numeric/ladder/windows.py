@@ -18,6 +18,7 @@ from numeric.solve.solution import Solution
 FEW_WINDOWS = 16  # fewer are not worth the exact lines' compiling, or their pass over the rows
 # Past so many rows, reading a window takes longer than solving it exactly: compiled, and in rationals.
 LONG_COMPILED, LONG_RATIONAL = 2**9, 2**16
+COMPILED_SLOTS = 24  # past this many, the compiled solve mostly gives up, unless the columns are dummies
 CHUNK_PRODUCTS = 2**18
 REREAD_ROWS = 256  # per window, at most, for the rows that a chunk shares with the one before
 
@@ -67,7 +68,7 @@ class Windows(Source):
             self.outputs.put(windows[chunk], solved.results, solved.curves)
 
         is_long = members[:, STOP] - members[:, START] > (
-            LONG_COMPILED if self.can_use_integers else LONG_RATIONAL
+            LONG_COMPILED if self.can_use_integers and self.k <= COMPILED_SLOTS else LONG_RATIONAL
         )
         step = max(CHUNK_PRODUCTS // self.k**2, 1)
         for chunk in with_progress(_chunks(np.flatnonzero(~is_long), step), "Solving exactly"):

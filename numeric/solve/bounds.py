@@ -60,14 +60,12 @@ def bound_parameters(
     conditioning: Conditioning,
     slot: int,
     response: Projection,
-    terms: Number,
+    reach: Number,
 ) -> Number:
     """Fill `scratch.error` for the response in `scratch.row`. Return the relative error of its moments."""
     k, size, root_weight = task.k, response.size, scratch.norm[0]
-    noise, from_exact = moments[moment_row(k, slot) + k + NOISE]
+    noise = moments[moment_row(k, slot) + k + NOISE][0]
     relative = epsilon + where(noise > 0.0, 2.0 * noise * root_weight / size, 0.0)
-    # Where the moments are exact ones, rounded, the response's own norm drops out of its reach.
-    reach = where(from_exact > 0.0, 2.0 * terms + where(size > 0.0, SMALLEST_NORM, size), size + terms)
     perturbation = relative * reach
     leaked = conditioning.leak * perturbation + noise * root_weight
     mean_error = response.mean_error + leaked * sqrt(scratch.inverse[0][0])

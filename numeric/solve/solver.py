@@ -38,9 +38,8 @@ def solve_response(
 ) -> None:
     k, row, record = task.k, scratch.row, record_places(task.k, task.statistics, index)
     response = project(moments, scratch, task, epsilon, k + index)
-    terms = back_substitute(scratch, k, k, moments[0][0] * 0.0)
-    reach = response.size + terms
-    relative = bound_parameters(moments, scratch, task, epsilon, conditioning, k + index, response, terms)
+    reach = response.size + back_substitute(scratch, k, k, moments[0][0] * 0.0)
+    relative = bound_parameters(moments, scratch, task, epsilon, conditioning, k + index, response, reach)
     sound = conditioning.sound & response.in_range & (relative <= ACCURACY)
     if task.refining:
         sound = sound & (result[record.status] != EXACT)

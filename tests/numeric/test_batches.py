@@ -5,9 +5,14 @@ import pandas as pd
 import pytest
 
 import numeric
+from numeric.backends.cpu.exact.batches import solve_rows_in_integers
+from numeric.backends.cpu.table import Table
+from numeric.core.model import Model
+from numeric.inputs.data import prepare
 from numeric.ladder import batches, shared
 from numeric.ladder.climb import Source
 from numeric.ladder.rows import Rows
+from numeric.results.estimate import Estimate
 from tests.numeric.agreement import assert_exact
 
 RANDOM = np.random.default_rng(6)
@@ -161,3 +166,29 @@ def test_every_layout_of_a_batch_gives_the_same_bits(rows, predictors, dtype):
     padded = np.concatenate((x, x), axis=-1)[..., :predictors]
     for stored in (x.mT.copy().mT, np.asfortranarray(x), x[::-1].copy()[::-1], padded):
         np.testing.assert_array_equal(numeric.fit(stored, y).params, fit.params)
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 2}, {"ridge": 0.3}, {"intercept": False}])
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16", "timedelta64[ms]"])
+def test_a_streamed_batch_needs_no_rationals(dtype, options, monkeypatch):
+    monkeypatch.setattr("numeric.solve.exact.reference.solve_rationally", None)
+    x = (999 * RANDOM.standard_normal((9, 8, 1))).astype(dtype)
+    y, weights = RANDOM.standard_normal((9, 8)) * 2.0 ** np.arange(9)[:, None], RANDOM.integers(1, 9, 8) / 8
+    accumulator = numeric.Accumulator(**options)
+    for rows in (np.s_[:3], np.s_[3:]):
+        accumulator.update(x[:, rows], y[:, rows], weights[rows])
+    fit = accumulator.fit()
+    for index in range(9):
+        exact = assert_exact(fit, x[index], y[index], index, weights=weights, **options)
+        np.testing.assert_allclose(fit.predict(x)[index], exact.predict(x[index]), 1e-13)
+
+
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_the_compiled_solve_takes_many_dummies_and_gives_up_on_many_floats(is_dense):
+    x = RANDOM.random((60, 30)) if is_dense else np.eye(30)[np.arange(60) % 30]
+    table = Table(prepare(x, y := RANDOM.integers(0, 3, 60)), Model())
+    Source.first_pass(source := Rows(table, table.members()))
+    solve_rows_in_integers(table, source.members, source.results)
+    assert len(source.undecided()) == is_dense
+    if not is_dense:
+        assert_exact(numeric.Fit(Estimate(source.solution(()), table.model, source.design)), x, y)

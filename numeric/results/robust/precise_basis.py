@@ -5,7 +5,7 @@ from flint import fmpq
 
 from numeric.core.model import Model
 from numeric.generated.steps import quotient
-from numeric.ladder.climb import VERY_WIDE
+from numeric.ladder.climb import WIDE
 from numeric.results.prediction import shifted_curves
 from numeric.results.robust.bases import Basis, scaled_basis
 from numeric.solve.exact.moments import ExactMoments
@@ -23,7 +23,7 @@ def basis_in_pairs(moments: ExactMoments, solution: Solution, model: Model) -> B
     """For a solution of one member, which gives the slots that were left out and the classical errors."""
     shifts = [rational(rounded(mean)) for mean in mean_shifts(moments, model)]  # a float subtracts exactly
     kept = np.flatnonzero(~np.isnan(solution.params[0])).tolist()
-    found = _in_long_numbers(moments, kept, shifts) if len(kept) > VERY_WIDE and model.degree == 1 else None
+    found = _in_long_numbers(moments, kept, shifts) if len(kept) > WIDE and model.degree == 1 else None
     root, whitening, params = found or _in_rationals(moments, kept, shifts, model.degree)
     lengths = np.hypot.reduce(root[0], axis=0)
     fractions, exponents = np.frexp(np.where(lengths, lengths, 1.0))

@@ -129,7 +129,7 @@ def test_a_wide_fit_keeps_errors_that_are_far_below_the_classical_ones(cov_type)
 def test_the_basis_from_long_numbers(intercept, seed, monkeypatch):
     x, y = testing.make_dataset(20, 4, offset=1e3**seed, condition=1e10 / 1e3**seed, residual=seed % 2)
     x, weights = x[:, [0, 1, 1, 2, 3]] * [1, 1e90, 1e90, 1e-90, 1], 10.0 ** (np.arange(20) % 3 * 2 * seed)
-    monkeypatch.setattr(precise_basis, "VERY_WIDE", 0)
+    monkeypatch.setattr(precise_basis, "WIDE", 0)
     monkeypatch.setattr(precise_basis, "_in_rationals", None)
     options = {"weights": weights, "intercept": intercept}
     fit = numeric.fit(da.from_array(x), y, cov_type="HC3", **options)

@@ -12,6 +12,7 @@ from numeric.backends.cpu.exact.sums import DigitSums, digit_sums
 from numeric.backends.cpu.passes import thread_count
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
+from numeric.core.model import Model
 
 CHUNK_PRODUCTS = 2**14
 
@@ -24,14 +25,19 @@ def solve_rows_in_integers(table: Table, members: np.ndarray, results: np.ndarra
 
     def solve_chunk(first: int) -> None:
         chunk = np.s_[first : first + step]
-        solve_sums_in_integers(table, digit_sums(table, members[chunk]), results[chunk])
+        solve_sums_in_integers(
+            digit_sums(table, members[chunk]), table.model, table.tolerances, results[chunk]
+        )
 
     threads.run(solve_chunk, range(0, len(members), step), workers)
 
 
-def solve_sums_in_integers(table: Table, sums: DigitSums, results: np.ndarray) -> None:
-    counts, bins, grids = sums.counts, sums.bins, sums.binning.grids
-    reach, ridge = DIGIT_BITS * REACH, table.model.ridge
+def solve_sums_in_integers(
+    sums: DigitSums, model: Model, tolerances: np.ndarray, results: np.ndarray
+) -> None:
+    counts, bins, binning = sums
+    k, grids = binning.k, binning.grids
+    reach, ridge = DIGIT_BITS * REACH, model.ridge
     if ridge and abs(math.log2(ridge)) > reach - 60:
         return
     if any(exponent < -reach or exponent + DIGIT_BITS * digits > reach - 60 for exponent, digits, _ in grids):
@@ -43,5 +49,5 @@ def solve_sums_in_integers(table: Table, sums: DigitSums, results: np.ndarray) -
     # An entry spans twice the widest grid, plus carries, scales and its distance from the ridge. A minor has
     # k + 1 such factors, and the product of two minors is the longest number.
     span = 2 * int(digits.max()) + 12 + 4 * REACH * bool(ridge)
-    settings = table.responses, tuple(table.model), float(unit), 2 * (table.k + 2) * span + 2 * REACH
-    eliminate_members(counts, bins, digits, scales, table.tolerances, settings, results)
+    settings = binning.slots - k, tuple(model), float(unit), 2 * (k + 2) * span + 2 * REACH
+    eliminate_members(counts, bins, digits, scales, tolerances, settings, results)

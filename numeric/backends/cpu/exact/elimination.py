@@ -2,7 +2,7 @@
 
 Every entry is kept as the true entry times the determinant of the columns eliminated so far, which makes it
 a binary fraction. Afterwards a response's row holds its parameters and its RSS, and the block of x holds
-minus the inverse Gram matrix. What floats cannot then settle is left to the rational solver.
+minus the inverse Gram matrix. What floats cannot then settle is left to the last rung.
 """
 
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ from numeric.solve.substitution import unshift
 # The long numbers that precede the moments in the workspace. The last three hold nothing for long.
 ZERO, ONE, UNIT_SQUARED, DETERMINANT, FIRST_DETERMINANT, TEMPORARY, SPARE, SPARE_TOO = range(8)
 WORKSPACE_HEADER = 8
+MOST_DIGITS = 1300  # in a row of k minors; for longer ones, the solve in long numbers is quicker
 LEAST_RSS_SHARE = 2.0**-50  # of the objective under ridge, from which the penalty is subtracted in pairs
 
 
@@ -133,7 +134,7 @@ def _most_cancellation(space: Workspace) -> float:
 
 @routine
 def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, statistics: bool) -> bool:
-    """Eliminate each column that is not aliased. Return False if floats cannot tell for one of them."""
+    """Eliminate each column that is not aliased. Return False if floats cannot tell, or it takes long."""
     k, determinant, unit = (
         space.k,
         _number(space, DETERMINANT),
@@ -156,6 +157,8 @@ def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, 
                 return False
             _write_factor_row(space, slot, result, sqrt(unit / residual) if is_kept else 0.0)
         if is_kept:
+            if k * determinant[LENGTH] > MOST_DIGITS:
+                return False
             _eliminate(space, slots, slot)
             kept[slot], result[RANK] = 1.0, result[RANK] + 1.0
         if slot == 0:

@@ -27,7 +27,7 @@ class Binning:
 
     def __init__(self, grids: tuple[Grid, ...], k: int, slots: int) -> None:
         """There is a grid for each slot and, with weights, again for each weighted column."""
-        self.grids, self.k = grids, k
+        self.grids, self.k, self.slots = grids, k, slots
         exponents, digits = np.array([grid[:2] for grid in grids]).T
         self.layout = np.column_stack((exponents, digits, digits.cumsum() - digits))
         rows, columns = entry_slots(k, slots)
@@ -62,6 +62,26 @@ class DigitSums(NamedTuple):
     def moments(self, members: slice = np.s_[:]) -> ExactMoments:
         """The moments of these members' rows together."""
         return self.binning.moments(int(self.counts[members].sum()), self.bins[members].sum(axis=0))
+
+
+def in_digits(members: list[ExactMoments]) -> DigitSums | None:
+    """The way back from rationals, on one grid. None if no float counts the ticks of their denominator."""
+    common = math.lcm(*(own.denominator for own in members))
+    twos = (common & -common).bit_length() - 1
+    ticks, exponent = math.isqrt(common >> twos), -twos // 2
+    if ticks**2 << twos != common or ticks > 2**53:
+        return None
+    numerators = np.stack(
+        [own.numerators * ((ticks**2 << -2 * exponent) // own.denominator) for own in members]
+    )
+    sizes, signs = np.abs(numerators)[..., None], np.sign(numerators).astype(np.int64)[..., None]
+    digits, k, slots = 1 + sizes.max().bit_length() // (2 * DIGIT_BITS), members[0].k, members[0].slots
+    bins = sizes >> DIGIT_BITS * np.arange(2 * digits, dtype=object) & 2**DIGIT_BITS - 1
+    counts, binning = (
+        np.array([own.count for own in members], float),
+        Binning(((exponent, digits, ticks),) * slots, k, slots),
+    )
+    return DigitSums(counts, (signs * bins.astype(np.int64)).reshape(len(members), -1), binning)
 
 
 def digit_sums(table: Table, members: np.ndarray, workers: int = 1, first_row: int = 0) -> DigitSums:
