@@ -65,4 +65,7 @@ def announced(label: str) -> Iterator[None]:
 
 
 def has_terminal() -> bool:
-    return sys.stderr is not None and sys.stderr.isatty()
+    try:
+        return sys.stderr.isatty()
+    except (AttributeError, ValueError):  # it may be None, a logger that only writes, or closed
+        return False

@@ -1,5 +1,7 @@
+import io
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +33,15 @@ def test_compiling_is_announced_on_a_terminal_only_and_wiped(monkeypatch, capsys
     assert (
         (shown[0].startswith("Compiling") and shown[1] == " " * len(shown[0])) if terminal else shown == [""]
     )
+
+
+def test_stderr_may_be_absent_closed_or_a_mere_writer(monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    (closed := io.StringIO()).close()
+    for stream in (None, closed, SimpleNamespace(write=len)):
+        with monkeypatch.context() as patch, progress.announced("Working"):
+            patch.setattr(sys, "stderr", stream)
+            assert list(progress.with_progress(range(2), "Working")) == [0, 1]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
