@@ -25,6 +25,11 @@ def main():
     race_lstsq("lstsq, 10^3 of 64 x 4 with rank 3", a[:1000, :, [0, 1, 2, 0]], b[:1000])
     race_lstsq("lstsq, 10^3 of 4 x 64", a[:1000].mT, b[:1000, :4])
     race_lstsq("lstsq, 2000 x 200", a.flatten()[: 2000 * 200].view(2000, 200), b.flatten()[:2000])
+    for rows, columns, responses in ((100, 3, 1), (10**5, 8, 100), (10**5, 50, 1), (5000, 500, 50)):
+        system = [torch.randn(rows, width, dtype=torch.float64) for width in (columns, responses)]
+        peers = {"torch gels": lambda system=system: torch.linalg.lstsq(*system, driver="gels")}
+        work = f"lstsq, {rows:,} x {columns} against {responses}, forward only"
+        compare(work, lambda system=system: numeric.lstsq(*system), peers)
     x, y = a.flatten()[:100], b.flatten()[:100]
     arrays = x.numpy(), y.numpy()
     compare(

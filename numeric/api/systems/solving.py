@@ -5,13 +5,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from numeric.api.systems.orthogonal import orthonormal
+from numeric.api.systems.orthogonal import column_norms, orthonormal
 from numeric.api.systems.spectral import Solved, has_full_rank, solve_spectrally, solve_within
 from numeric.backends.torch.operands import copied
 from numeric.core.model import Model
 from numeric.ladder.entry import open_table, solve_whole
 
-ROUNDED_COLUMNS = 32  # of a and of b: up to here, a tall system of full rank is solved as `fit` would
+ROUNDED_COLUMNS = 32  # up to here, a tall system of full rank is solved as `fit` would
 SCREENED_COLUMNS = 12  # from here on `fit` needs rationals to confirm an alias, so the singular values judge
 RATIONAL_COLUMNS = 64  # up to here, a system that is too ill-conditioned for float64 is solved exactly
 TRUSTED_CONDITION = 2.0**20
@@ -44,8 +44,10 @@ def solve_systems(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
 
 def _solve_finite(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
     n, p = a.shape[-2:]
-    roundable = p <= n and max(p, b.shape[-1]) <= ROUNDED_COLUMNS and bool((ridge == ridge[0]).all())
-    if roundable and (p < SCREENED_COLUMNS or ridge[0] > 0 or has_full_rank(a)):
+    roundable = p <= n and p <= ROUNDED_COLUMNS and bool((ridge == ridge[0]).all())
+    if roundable and (
+        p < SCREENED_COLUMNS or ridge[0] > 0 or has_full_rank(a / column_norms(a.double()), a.dtype)
+    ):
         return _solve_rounded(a, b, ridge)
     solved, condition = solve_spectrally(a, b, ridge)
     full = (solved.rank == p) & roundable

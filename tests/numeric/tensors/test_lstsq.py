@@ -35,8 +35,16 @@ def test_a_tall_system_is_correctly_rounded(backend, dtype, ridge):
     assert found.rank.tolist() == [4, 4, 4]
 
 
+def test_any_number_of_right_hand_sides_is_correctly_rounded():
+    a, b = normal(200, 3), normal(200, 70)
+    found = solution(a, b)
+    for column in (0, 69):
+        np.testing.assert_array_equal(found[:, column], shortest(a, b[:, column]))
+
+
 @pytest.mark.parametrize(
-    ("n", "p", "rank"), [(9, 5, 3), (4, 9, 4), (4, 9, 2), (50, 36, 36), (2, 65, 2), (1, 4, 1)]
+    ("n", "p", "rank"),
+    [(9, 5, 3), (4, 9, 4), (4, 9, 2), (50, 36, 36), (80, 33, 33), (80, 33, 9), (2, 65, 2), (1, 4, 1)],
 )
 @pytest.mark.parametrize("ridge", [0.0, 0.5])
 def test_any_shape_and_rank_gives_the_shortest_solution(n, p, rank, ridge):
@@ -44,6 +52,17 @@ def test_any_shape_and_rank_gives_the_shortest_solution(n, p, rank, ridge):
     found = numeric.lstsq(a, b, ridge=ridge)
     assert_near(found.solution, shortest(a, b, ridge=ridge), 1e-11)
     assert found.rank == (p if ridge else rank)
+
+
+@pytest.mark.parametrize("unit", [2.0**-70, 2.0**70])
+@pytest.mark.parametrize("ridge", [0.0, 1.0])
+@pytest.mark.parametrize("n", [4, 9, 40])
+def test_floats_serve_any_unit_beside_a_column_of_zeros_or_a_ridge(n, ridge, unit, monkeypatch):
+    for limit in ("ROUNDED_COLUMNS", "RATIONAL_COLUMNS"):
+        monkeypatch.setattr(f"numeric.api.systems.solving.{limit}", 0)
+    a, b = unit * normal(n, 7), normal(n)
+    a[:, 1] = 0.0
+    assert_near(solution(a, b, ridge), shortest(a, b, ridge=ridge), 1e-13)
 
 
 @given(awkward_datasets())
