@@ -64,6 +64,13 @@ def main():
     y = x @ normal((768, 100), "f4") + normal((5000, 100), "f4")
     peer = {"scikit-learn": lambda: sklearn.linear_model.Ridge().fit(x, y)}
     compare("Ridge, 5,000 x 768 float32, 100 targets", lambda: Ridge().fit(x, y), peer)
+    own, theirs = Ridge().fit(x, y), sklearn.linear_model.Ridge().fit(x, y)
+    compare(
+        "Its predictions for those rows", lambda: own.predict(x), {"scikit-learn": lambda: theirs.predict(x)}
+    )
+    short, target = gaussian(100, 3000)
+    peer = {"scikit-learn": lambda: sklearn.linear_model.Ridge().fit(short, target)}
+    compare("Ridge, 100 x 3,000", lambda: Ridge().fit(short, target), peer)
 
     heading("Hard designs")
     for name, make in HARD.items():
