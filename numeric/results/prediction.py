@@ -29,7 +29,7 @@ def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) 
     and (..., rows) if each row has its own.
     """
     batch = np.broadcast_shapes(data.batch, owners.shape[:-1])
-    table = Table(data._replace(batch=batch), model._replace(drop=False))
+    table = Table(data._replace(batch=batch, weights=[]), model._replace(drop=False))
     out = np.empty((*batch, data.rows))
     every_owner = np.broadcast_to(owners, out.shape)
     workers = thread_count(table, out.size, owners.size)

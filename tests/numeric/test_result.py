@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -106,3 +107,17 @@ def test_changing_a_result_or_pickling_does_no_harm():
     expected = fit.predict(X)
     fit.params[:] = 0
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fit)).predict(X), expected)
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-9, 1e-15, 0.0])
+@pytest.mark.parametrize("predictors", [1, 9])
+def test_each_residual_is_that_of_the_stored_curve_rounded_once(predictors, noise):
+    random = np.random.default_rng(predictors)
+    x = random.standard_normal((600, predictors)) * np.logspace(0, 6, predictors)
+    y = x.sum(axis=1) / 3 + 1e4 + noise * 1e6 * random.standard_normal(600)
+    fit = numeric.fit(x, y)
+    high, low = fit._estimate.stored.curve.reshape(2, -1)
+    constant, *slopes = (Fraction(a) + Fraction(b) for a, b in zip(high, low, strict=True))
+    values = [constant + sum(b * Fraction(a) for a, b in zip(row, slopes, strict=True)) for row in x]
+    assert fit.predict(x).tolist() == list(map(float, values))
+    assert fit.residuals(x, y).tolist() == [float(Fraction(a) - b) for a, b in zip(y, values, strict=True)]
