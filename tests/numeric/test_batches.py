@@ -6,6 +6,7 @@ import pytest
 
 import numeric
 from numeric.backends.cpu.exact.batches import solve_rows_in_integers
+from numeric.backends.cpu.exact.sums import in_digits
 from numeric.backends.cpu.table import Table
 from numeric.core.model import Model
 from numeric.inputs.data import prepare
@@ -181,6 +182,23 @@ def test_a_streamed_batch_needs_no_rationals(dtype, options, monkeypatch):
     for index in range(9):
         exact = assert_exact(fit, x[index], y[index], index, weights=weights, **options)
         np.testing.assert_allclose(fit.predict(x)[index], exact.predict(x[index]), 1e-13)
+
+
+def test_a_streamed_batch_with_a_tiny_value_is_not_cut_into_digits():
+    x, y = RANDOM.random((8, 8, 1)), RANDOM.random((8, 8))
+    x[0, 0] = 1e-300
+    accumulator = numeric.Accumulator(degree=2).update(x, y)
+    assert in_digits(accumulator._totals.moments[1:])
+    assert in_digits(accumulator._totals.moments) is None
+    assert_exact(accumulator.fit(), x[0], y[0], 0, degree=2)
+
+
+def test_the_compiled_solve_gives_up_on_long_entries_beside_a_short_determinant():
+    x = np.eye(40) + np.triu(RANDOM.random((40, 40)), 1) / 8  # every leading minor is 1
+    table = Table(prepare(x, RANDOM.random(40)), Model(intercept=False))
+    Source.first_pass(source := Rows(table, table.members()))
+    solve_rows_in_integers(table, source.members, source.results)
+    assert len(source.undecided()) == 1
 
 
 @pytest.mark.parametrize("is_dense", [False, True])

@@ -11,6 +11,7 @@ from numeric.backends.cpu.compiler import kernel, routine
 from numeric.backends.cpu.exact.long_numbers import (
     FIRST,
     LENGTH,
+    REACH,
     assign,
     copy,
     cross,
@@ -26,7 +27,7 @@ from numeric.generated.steps import eliminate, merge, product
 from numeric.solve.bounds import NAN
 from numeric.solve.substitution import unshift
 
-# The long numbers that precede the moments in the workspace. The last three hold nothing for long.
+# The long numbers that precede the entries in the workspace. The last three hold nothing for long.
 ZERO, ONE, UNIT_SQUARED, DETERMINANT, FIRST_DETERMINANT, TEMPORARY, SPARE, SPARE_TOO = range(8)
 WORKSPACE_HEADER = 8
 MOST_DIGITS = 1300  # in a row of k minors; for longer ones, the solve in long numbers is quicker
@@ -35,7 +36,8 @@ LEAST_RSS_SHARE = 2.0**-50  # of the objective under ridge, from which the penal
 
 class Workspace(NamedTuple):
     start: int  # the address of the first long number
-    size: int  # of each, in bytes
+    size: int  # of each of those before the entries, in bytes
+    room: int  # the digits of an entry. There are many entries, and they are far shorter
     k: int
     degree: int
     ridge: float
@@ -51,15 +53,20 @@ def _number(space: Workspace, index: int) -> Any:
 
 
 @routine
+def _cell(space: Workspace, row: int, column: int) -> Any:
+    index = row * (space.k + 2) + column
+    return integers(space.start + WORKSPACE_HEADER * space.size + index * 8 * (FIRST + space.room))
+
+
+@routine
 def _entry(space: Workspace, a: int, b: int) -> Any:
-    k = space.k
-    return _number(space, WORKSPACE_HEADER + max(a, b) * (k + 2) + min(a, b, k))
+    return _cell(space, max(a, b), min(a, b, space.k))
 
 
 @routine
 def _first_square(space: Workspace, slot: int) -> Any:
     """A slot's square before any predictor is eliminated: for a response, its total sum of squares."""
-    return _number(space, WORKSPACE_HEADER + slot * (space.k + 2) + space.k + 1)
+    return _cell(space, slot, space.k + 1)
 
 
 @routine
@@ -92,7 +99,8 @@ def _load(space: Workspace, slots: int, bins: Any, digits: Any, scales: Any, rid
 
 
 @routine
-def _eliminate(space: Workspace, slots: int, slot: int) -> None:
+def _eliminate(space: Workspace, slots: int, slot: int) -> bool:
+    """Return False if an entry outgrows its room."""
     k, determinant, temporary = space.k, _number(space, DETERMINANT), _number(space, TEMPORARY)
     pivot = _entry(space, slot, slot)
     for r in range(slots):
@@ -101,10 +109,13 @@ def _eliminate(space: Workspace, slots: int, slot: int) -> None:
             if r != slot and c != slot:
                 entry = _entry(space, r, c)
                 cross(temporary, pivot, entry, _entry(space, r, slot), _entry(space, c, slot))
+                if temporary[LENGTH] - determinant[LENGTH] + 4 > space.room:  # with the quotient's carries
+                    return False
                 divide(entry, temporary, determinant)
     copy(temporary, pivot, 1)
     copy(pivot, determinant, -1)
     copy(determinant, temporary, 1)
+    return True
 
 
 @routine
@@ -157,9 +168,8 @@ def _choose_columns(space: Workspace, slots: int, result: Any, intercept: bool, 
                 return False
             _write_factor_row(space, slot, result, sqrt(unit / residual) if is_kept else 0.0)
         if is_kept:
-            if k * determinant[LENGTH] > MOST_DIGITS:
+            if k * determinant[LENGTH] > MOST_DIGITS or not _eliminate(space, slots, slot):
                 return False
-            _eliminate(space, slots, slot)
             kept[slot], result[RANK] = 1.0, result[RANK] + 1.0
         if slot == 0:
             for column in range(k):
@@ -253,14 +263,17 @@ def eliminate_members(
 ) -> None:
     """Solve each member from its bins.
 
-    A bin's weight is the product of two `scales`, which count `unit` to the second. No number may need more
-    than `room` digits.
+    A bin's weight is the product of two `scales`, which count `unit` to the second. No moment may need more
+    than `span` digits.
     """
-    responses, (intercept, degree, ridge, _, statistics), unit, room = settings
-    k, slots, size = len(tolerances), len(tolerances) + responses, 8 * (FIRST + room)
-    handle, start = allocate(32 * k + size * (WORKSPACE_HEADER + slots * (k + 2)))
+    responses, (intercept, degree, ridge, _, statistics), unit, span = settings
+    k, slots = len(tolerances), len(tolerances) + responses
+    # A minor has k + 1 moments as factors, and the product of two minors is the longest number.
+    size, room = 16 * ((k + 2) * span + REACH), span + min((k + 1) * span, MOST_DIGITS // k)
+    handle, start = allocate(32 * k + size * WORKSPACE_HEADER + 8 * (FIRST + room) * slots * (k + 2))
     row, square, kept = pairs(start), doubles(start + 16 * k), doubles(start + 24 * k)
-    space = Workspace(start + 32 * k, size, k, degree, ridge, row, doubles(address(tolerances)), square, kept)
+    tolerance = doubles(address(tolerances))
+    space = Workspace(start + 32 * k, size, room, k, degree, ridge, row, tolerance, square, kept)
     zero, one, spare = _number(space, ZERO), _number(space, ONE), _number(space, SPARE)
     assign(one, 1.0, 0.0)
     assign(spare, unit, 0.0)

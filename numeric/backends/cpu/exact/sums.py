@@ -9,6 +9,7 @@ import numpy as np
 
 from numeric.backends.cpu import threads
 from numeric.backends.cpu.exact.digits import DIGIT_BITS, find_extents, sum_digits
+from numeric.backends.cpu.exact.long_numbers import REACH
 from numeric.backends.cpu.passes import FEW_SLOTS, ROUND_WORK, thread_count
 from numeric.backends.cpu.table import Table
 from numeric.core.layout import START, STOP
@@ -18,6 +19,7 @@ from numeric.solve.exact.moments import ExactMoments, entry_slots
 
 ENTRIES_AT_ONCE = 2**14  # whose digits exist as Python's integers together
 FEW_COLUMNS = 12  # of all threads together: their rationals take less time than waking a thread
+LOWEST_BIT, HIGHEST_BIT = -DIGIT_BITS * REACH, DIGIT_BITS * REACH - 60  # ticks may add 60 bits
 
 Grid = tuple[int, int, int]  # the exponent of the lowest digit, the number of digits, ticks per second
 
@@ -64,23 +66,28 @@ class DigitSums(NamedTuple):
         return self.binning.moments(int(self.counts[members].sum()), self.bins[members].sum(axis=0))
 
 
+def is_within_reach(grid: Grid) -> bool:
+    """Whether the compiled solve can take values on this grid."""
+    exponent, digits, _ = grid
+    return exponent >= LOWEST_BIT and exponent + DIGIT_BITS * digits <= HIGHEST_BIT
+
+
 def in_digits(members: list[ExactMoments]) -> DigitSums | None:
-    """The way back from rationals, on one grid. None if no float counts the ticks of their denominator."""
+    """The way back from rationals, on one grid. None if the compiled solve could not take that grid."""
     common = math.lcm(*(own.denominator for own in members))
     twos = (common & -common).bit_length() - 1
     ticks, exponent = math.isqrt(common >> twos), -twos // 2
-    if ticks**2 << twos != common or ticks > 2**53:
+    if ticks**2 << twos != common or ticks > 2**53:  # no float counts the ticks
         return None
     numerators = np.stack(
         [own.numerators * ((ticks**2 << -2 * exponent) // own.denominator) for own in members]
     )
     sizes, signs = np.abs(numerators)[..., None], np.sign(numerators).astype(np.int64)[..., None]
     digits, k, slots = 1 + sizes.max().bit_length() // (2 * DIGIT_BITS), members[0].k, members[0].slots
+    if not is_within_reach(grid := (exponent, digits, ticks)):  # cutting such long numbers takes gigabytes
+        return None
     bins = sizes >> DIGIT_BITS * np.arange(2 * digits, dtype=object) & 2**DIGIT_BITS - 1
-    counts, binning = (
-        np.array([own.count for own in members], float),
-        Binning(((exponent, digits, ticks),) * slots, k, slots),
-    )
+    counts, binning = np.array([own.count for own in members], float), Binning((grid,) * slots, k, slots)
     return DigitSums(counts, (signs * bins.astype(np.int64)).reshape(len(members), -1), binning)
 
 
