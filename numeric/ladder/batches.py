@@ -7,7 +7,7 @@ import numpy as np
 from numeric.backends.cpu.table import Table
 from numeric.ladder.climb import Source, climb
 from numeric.ladder.rows import Rows
-from numeric.ladder.shared import shared_axis, solve_shared
+from numeric.ladder.shared import shared_axis, solve_shared, solve_side_by_side
 from numeric.ladder.short import ShortRows, spanning_columns
 from numeric.ladder.uncompiled import UncompiledRows, spares_compiling
 from numeric.solve.solution import Solution
@@ -17,6 +17,8 @@ LAPACK_SLOTS = 192  # past this many, LAPACK and a certificate are quicker than 
 
 def solve_batch(table: Table) -> Solution:
     data = table.data
+    if data.batch and (solution := solve_side_by_side(table)):
+        return solution
     if data.batch and (axis := shared_axis(table)) is not None:
         return solve_shared(table, axis, _source, at_once=table.k > LAPACK_SLOTS)
     return climb(_source(table)).solution(data.batch)

@@ -11,9 +11,10 @@ from numeric.backends.cpu.gram import SHORT_ROWS
 from numeric.backends.cpu.loading import BLOCK_ROWS
 from numeric.backends.cpu.passes import MANY_MEMBERS, thread_count
 from numeric.backends.cpu.table import Table
-from numeric.core.layout import DECIDED, SUSPECT
+from numeric.core.layout import DECIDED, EXACT, SUSPECT
 from numeric.inputs.blocks import NULLABLE, Block
 from numeric.ladder.climb import Source, climb, climb_on
+from numeric.ladder.rows import Rows
 from numeric.solve.solution import Solution, unpack
 
 RESPONSE_VALUES = 2**16  # how many values of y are in the cache at a time
@@ -21,8 +22,19 @@ FEW_SLOTS = 5  # up to here, short members are quicker side by side, each with a
 MOST_PUT_OFF = 0.75  # of a chunk's responses; for more, repeating their first pass does not pay
 
 
+def solve_side_by_side(table: Table) -> Solution | None:
+    """Solve many short, narrow members apart. None for others, or if most need an exact factorisation."""
+    data = table.data
+    if table.k > FEW_SLOTS or data.rows > SHORT_ROWS or math.prod(data.batch) < MANY_MEMBERS:
+        return None
+    if (source := Rows(table, table.members())).first_pass():
+        return source.solution(data.batch)
+    is_hard = (source.records().status[:, 0] == EXACT) | (source.results[:, SUSPECT] != 0)
+    return climb_on(source).solution(data.batch) if is_hard.mean() <= MOST_PUT_OFF else None
+
+
 def shared_axis(table: Table) -> int | None:
-    """The longest axis of the batch along which only y changes, if sharing x pays."""
+    """The longest axis of the batch along which only y changes."""
     data = table.data
     fixed = [_expanded(block, len(data.batch)).values for block in data.x[:1] + data.weights]
     axes = [
@@ -30,8 +42,7 @@ def shared_axis(table: Table) -> int | None:
         for axis, length in enumerate(data.batch)
         if length > 1 and all(values.shape[axis] == 1 or values.strides[axis] == 0 for values in fixed)
     ]
-    is_small = table.k <= FEW_SLOTS and data.rows <= SHORT_ROWS and math.prod(data.batch) >= MANY_MEMBERS
-    if not axes or is_small or 0 in data.batch or (table.model.drop and _has_gaps(data.y[0])):
+    if not axes or 0 in data.batch or (table.model.drop and _has_gaps(data.y[0])):
         return None
     return max(axes, key=data.batch.__getitem__)
 

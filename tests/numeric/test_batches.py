@@ -62,6 +62,17 @@ def test_a_shared_x_is_factorised_once_and_again_for_the_few_that_climb(monkeypa
     assert sizes == [(1, 100), (1, 2)] * 2
 
 
+@pytest.mark.parametrize(("scale", "expected"), [(1.0, []), (1e100, [64])])
+def test_short_narrow_fits_share_their_x_only_if_it_needs_an_exact_solve(scale, expected, monkeypatch):
+    responses = []
+    monkeypatch.setattr(
+        batches, "Rows", lambda table, members: responses.append(table.responses) or Rows(table, members)
+    )
+    x, y = scale * RANDOM.random((9, 2)), RANDOM.random((64, 9))
+    assert_exact(numeric.fit(x, y), x, y[63], 63)
+    assert responses == expected
+
+
 def test_responses_that_are_put_off_return_to_their_places(monkeypatch):
     monkeypatch.setattr(shared, "RESPONSE_VALUES", 1)
     monkeypatch.setattr(shared, "thread_count", lambda *work: 3)
