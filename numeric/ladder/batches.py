@@ -17,10 +17,8 @@ LAPACK_SLOTS = 192  # past this many, LAPACK and a certificate are quicker than 
 
 def solve_batch(table: Table) -> Solution:
     data = table.data
-    if data.batch and (solution := solve_side_by_side(table)):
-        return solution
     if data.batch and (axis := shared_axis(table)) is not None:
-        return solve_shared(table, axis, _source, at_once=table.k > LAPACK_SLOTS)
+        return solve_side_by_side(table) or solve_shared(table, axis, _source, at_once=table.k > LAPACK_SLOTS)
     return climb(_source(table)).solution(data.batch)
 
 
