@@ -1,6 +1,7 @@
 """Other ways to put a claim, which the prover finds easier. That each implies the original is trusted."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from derive import algebra
@@ -56,12 +57,15 @@ def _factored(e: Expr) -> tuple[Expr, Expr]:
 def with_rows(facts: list[Fact], count: int) -> list[Fact]:
     """The facts for n = `count`, with a symbol for each entry of a column; or as they are, given a matrix."""
     rebuilt: dict[Expr, Expr] = {}
+    spellings: Counter[str] = Counter()
     for e in algebra.walk(*(fact.term.core for fact in facts)):
         if e.op == "ones":
             rebuilt[e] = algebra.ones(count) if e.rows == ("n",) else e
         elif e.op == "symbol" and e.shape == (("n",), algebra.UNIT):
             # No other symbol is spelled so: x0 could be a constant, and log names many columns.
-            entries: list[Any] = [algebra.scalar(f"{text(e)}[{i}]") for i in range(count)]
+            label = text(e) + "′" * spellings[text(e)]  # the text of a long formula is cut short
+            spellings[text(e)] += 1
+            entries: list[Any] = [algebra.scalar(f"{label}[{i}]") for i in range(count)]
             if row := re.fullmatch(r"unit_n\[(-?\d)\]", e.data[0]):
                 entries = [int(i == int(row[1]) % count) for i in range(count)]
             rebuilt[e] = algebra.vstack(*(range(count) if e is positions("n") else entries))

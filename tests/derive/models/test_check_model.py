@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import derive
+from derive import algebra
 from derive.cli import main
+from derive.reader.claims import with_rows
 from derive.reader.entries.functions import Approximate
 from derive.reader.libraries.entrywise import OF_MODELS
 from derive.reader.run import Run
@@ -78,3 +80,9 @@ def test_the_command(capsys):
     assert main([*command[:3], "y = a + b*log(t)", *command[4:]]) == 2
     assert "the model has (y, t), but the code takes (x, y)" in capsys.readouterr().err
     assert main([*command[:2], "--is", "slope,intercept"]) == 3
+
+
+def test_columns_that_are_too_long_to_print_keep_their_own_entries():
+    logs = [algebra.applied("log", algebra.column(letter * 3000).core) for letter in "uv"]
+    (fact,) = with_rows([algebra.equal(*logs)], 2)
+    assert len(algebra.symbols(fact.term)) == 4
