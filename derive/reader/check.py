@@ -85,7 +85,7 @@ def _openings(
 ) -> Openings:
     extra = [named[role] for role in ("weights", "ridge") if role in named]
     subjects, mentioned = find(code, ["x", "y", *extra], time.process_time() + SECONDS)
-    function, method, _ = subjects[0]
+    function, method = subjects[0].function, subjects[0].method
     problem = Problem(
         tuple(name for name in names if name != SKIPPED),
         adds_ones="coefficients" not in names,

@@ -37,7 +37,7 @@ def agreed_verdict(openings: Openings) -> Verdict:
 
 
 def _confirmed(openings: Openings, reading: Reading, verdict: Verdict) -> Verdict:
-    extra, proved_for = list(verdict.extra_conditions), [reading.library]
+    extra, proved_for = [*verdict.extra_conditions, *reading.subject.assumed], [reading.library]
     layouts = _rivals(openings, reading) if openings.documents_columns else []
     layouts = [reading, *(layout for layout in layouts if layout.roles == reading.roles)]
     for other in (other for layout in layouts for other in openings.variants(layout, openings.considered)):

@@ -4,8 +4,9 @@ import ast
 import keyword
 
 from derive.reader.errors import BadInput
+from derive.reader.python.files import parse
 from derive.reader.python.objects import bound_names
-from derive.reader.python.source import names_in, parse
+from derive.reader.python.source import names_in
 
 MAX_CHARACTERS = 10_000
 SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2", "ᵀ": ".T"})

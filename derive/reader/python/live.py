@@ -12,8 +12,9 @@ from derive.reader.arrays.values import Lost
 from derive.reader.errors import BadInput, Stop, Unsupported
 from derive.reader.libraries.registry import FUNCTIONS
 from derive.reader.python.expressions import constant
+from derive.reader.python.files import parse
 from derive.reader.python.objects import Class, Descriptor, External, Instance, Method, Scope
-from derive.reader.python.source import names_in, parse
+from derive.reader.python.source import names_in
 from derive.reader.python.statements import HOOKS, PLAIN_BASES, define
 
 TRANSPARENT_WRAPPERS = ("torch/utils/_contextlib.py",)  # of torch.no_grad and torch.inference_mode

@@ -68,6 +68,8 @@ def binary(sign: str, left: Any, right: Any) -> Any:
             and not wrap(times).is_mutable
         ):
             return sequences.repeated(items, times)
+    if sign == "|" and (left is None or right is None):
+        raise Unsupported("a union of types is not read")
     a, b = _operands(left, right)
     if sign == "@":
         return products.matmul(*(_without_labels(side) if side.ndim == 1 else side for side in (a, b)))

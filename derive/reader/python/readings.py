@@ -33,6 +33,7 @@ class Subject(NamedTuple):
     function: Any
     method: str | None = None
     situation: str = ""  # the imports that failed
+    assumed: tuple[str, ...] = ()  # extra conditions
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Reading:
                 args.append(value)
             else:
                 keywords[parameter.of_constructor][parameter.name] = value
-        owner, method, _ = self.subject
+        owner, method = self.subject.function, self.subject.method
         if not method:
             return call(owner, args, keywords[0])
         instance = call(owner, [], keywords[1]) if isinstance(owner.attributes[method], Function) else owner

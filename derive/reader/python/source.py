@@ -2,9 +2,7 @@
 
 import ast
 import time
-import tokenize
-import warnings
-from itertools import takewhile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,8 @@ from derive.reader.arrays.values import Lost
 from derive.reader.errors import BadInput, OverBudget, Patched, Raised, Stop, Unsupported
 from derive.reader.libraries.registry import has_models
 from derive.reader.loops.heap import Heap
+from derive.reader.python.files import file_of, imported_names, packages_around, read_file, short_name
+from derive.reader.python.meddling import Meddling
 from derive.reader.python.objects import (
     Class,
     External,
@@ -23,11 +23,9 @@ from derive.reader.python.objects import (
     Stream,
     bound_names,
 )
-from derive.reader.python.statements import MODELLED_PACKAGES, execute, submodule
+from derive.reader.python.statements import MODELLED_PACKAGES, execute
 from derive.reader.run import Run, current
 
-MAX_BYTES = 1_000_000
-MAX_DEPTH = 100
 MAX_FILES = 30
 STEPS_PER_STATEMENT = 5_000
 SHARE_OF_PACKAGES = 0.2  # of the time that is left
@@ -35,146 +33,119 @@ SET_BY_IMPORT = ("__file__", "__cached__", "__builtins__", "__annotations__")
 REFLECTIVE = {"exec", "globals", "locals", "vars", "setattr", "eval", "__import__"}
 
 
-def read_file(path: Path) -> ast.Module:
-    if not path.is_file():
-        raise BadInput(f"{path} is not a file")
-    if path.stat().st_size > MAX_BYTES:
-        raise BadInput(f"{path} is larger than {MAX_BYTES:,} bytes; put the function in a smaller file")
-    try:
-        with tokenize.open(path) as file:
-            return parse(file.read(), str(path))
-    except (SyntaxError, UnicodeDecodeError) as error:
-        raise BadInput(f"{path} is not Python source text: {error}") from None
-
-
-def parse(source: str, name: str) -> ast.Module:
-    try:
-        tree = ast.parse(source)
-        level: list[ast.AST] = [tree]
-        for _ in range(MAX_DEPTH):
-            level = [child for node in level for child in ast.iter_child_nodes(node)]
-        if level:
-            raise RecursionError
-        with warnings.catch_warnings(action="ignore"):
-            compile(
-                tree, name, "exec", dont_inherit=True
-            )  # finds what parsing does not, such as a stray break
-    except (RecursionError, MemoryError):
-        raise BadInput(f"{name} is nested more than {MAX_DEPTH} deep; name some of its parts") from None
-    except SyntaxError as error:
-        raise BadInput(f"{name}, line {error.lineno}: {error.msg}") from None
-    except ValueError as error:
-        raise BadInput(f"{name}: {error}") from None
-    return tree
-
-
 def names_in(node: ast.AST) -> set[str]:
     return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
-def load(tree: ast.Module, path: Path | None = None, loaded: dict[Path, Any] | None = None) -> Scope:
-    """The module's names, as importing it would leave them. With a path, the files beside it are followed."""
+def load(tree: ast.Module, path: Path | None = None, project: "Project | None" = None) -> Scope:
+    """The module's names, as importing it would leave them. The files of its `project` are followed."""
     names = dict.fromkeys(SET_BY_IMPORT, Lost("what an import records of a file is not followed"))
     if path and path.name == "__init__.py":
         names["__path__"] = names["__file__"]
     run, scope = current(), Scope(names=names | {"__name__": "module"})
-    if path:
-        files = loaded or {path.resolve(): Lost("the imports form a cycle")}
-        scope.neighbours = _neighbours(tree, path, files)
-        if not loaded:
-            _run_packages(scope, path.resolve(), files)
-    others = Heap(scope.neighbours if loaded else None)
+    if path and project:
+        scope.neighbours = project.neighbours(tree, path)
+    others = Heap(scope.neighbours if project and path != project.meddling.checked else None)
+    own: set[str] = set()
     for statement in tree.body:
         if time.process_time() > run.deadline:
             raise OverBudget("the file's top level takes too long; put the function in a smaller file")
         run.steps_left = STEPS_PER_STATEMENT
-        try:
-            execute([statement], scope)
-        except Raised:
-            raise  # the file cannot be imported
-        except Stop as stop:
-            _spoil(statement, stop, scope)
-        except RecursionError:
-            _spoil(statement, OverBudget("it is nested too deeply"), scope)
+        is_followed = _follow(statement, scope)
+        own |= bound_names(statement)
+        is_import = any(map(imported_names, ast.walk(statement)))
+        if path and project and (is_import or not is_followed or statement is tree.body[-1]):
+            project.forget_meddled(scope, path, own)  # code that is not followed runs only at these moments
     if any(len(now) != len(then) for now, then in others.containers) or others.changed():
         _forget_state(scope.neighbours, Lost("another file changes it, if and when that file is imported"))
     return scope
 
 
-def _neighbours(tree: ast.Module, path: Path, loaded: dict[Path, Any]) -> dict[str, Any]:
-    """The modules that the file imports from its own folder or package, by the names that it uses."""
-    found: dict[str, Any] = {}
-    for name in (name for node in ast.walk(tree) for name in _imported_names(node)):
-        if not (file := _file_of(name, path.resolve())):
-            continue
-        if name.partition(".")[0] in MODELLED_PACKAGES:
-            found[name] = Lost(f"{file.name} beside the file may hide the library")
-            continue
-        found[name] = _loaded(file, loaded)
-    return found
-
-
-def _loaded(file: Path, loaded: dict[Path, Any]) -> Any:
-    if file not in loaded:
-        loaded[file] = Lost(f"{file.name} is in a cycle of imports, or beyond the first {MAX_FILES} files")
-        loaded[file] = _module(file, loaded) if len(loaded) <= MAX_FILES else loaded[file]
-    return loaded[file]
-
-
-def _run_packages(scope: Scope, path: Path, loaded: dict[Path, Any]) -> None:
-    """Before a file, Python runs the `__init__.py` of each package around it.
-
-    These are read after the files that are named, and in a run of their own. So their cycles, their size
-    and their optional imports take nothing from the check.
-    """
-
-    def failure(file: Path) -> Raised | None:
-        modules = (_loaded(folder / "__init__.py", loaded) for folder in reversed(_packages(file)))
-        return next((module for module in modules if isinstance(module, Raised)), None)
-
-    now = time.process_time()
-    with Run(now + (current().deadline - now) * SHARE_OF_PACKAGES):
-        if error := failure(path):
-            raise error
-        for name, module in scope.neighbours.items():
-            scope.neighbours[name] = failure(_file_of(name, path) or path) or module
-
-
-def _packages(file: Path) -> list[Path]:
-    """The innermost comes first."""
-    return list(takewhile(lambda folder: (folder / "__init__.py").is_file(), file.parents))
-
-
-def _imported_names(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.ImportFrom):
-        package = "." * node.level + (node.module or "")
-        return [package, *(submodule(package, alias.name) for alias in node.names if alias.name != "*")]
-    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-
-
-def _file_of(name: str, importer: Path) -> Path | None:
-    level, parts = len(name) - len(name.lstrip(".")), name.lstrip(".").split(".")
-    folders = tuple(importer.parents[level - 1 : level] if level else importer.parents[:1])
-    if not level and (packages := _packages(importer)):
-        folders = (packages[-1].parent, *folders * (parts[0] not in MODELLED_PACKAGES))
-    stems = (folder.joinpath(*parts) for folder in folders)
-    files = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))[: 1 + any(parts)])
-    return next((file.resolve() for file in files if file.is_file()), None)
-
-
-def _module(file: Path, loaded: dict[Path, Any]) -> Class | Lost | Raised:
-    name = f"{file.parent.name}/{file.name}" if file.stem == "__init__" else file.name
+def _follow(statement: ast.stmt, scope: Scope) -> bool:
     try:
-        return Class(load(read_file(file), file, loaded).names, kind="module")
-    except Patched as error:
-        error.reason += f", in {name}"
-        raise
-    except Raised as error:
-        return Raised(f"importing {name} fails at {error}", error.kind)
-    except (BadInput, Stop) as error:
-        if isinstance(error.__context__, SyntaxError):
-            return Raised(f"importing {name} fails: {error}", "SyntaxError")
-        return Lost(f"{name} is not read: {error}")
+        execute([statement], scope)
+        return True
+    except Raised:
+        raise  # the file cannot be imported
+    except Stop as stop:
+        _spoil(statement, stop, scope)
+    except RecursionError:
+        _spoil(statement, OverBudget("it is nested too deeply"), scope)
+    return False
+
+
+class Project:
+    """The checked file and those that it imports from its own folder or package. Each is loaded once."""
+
+    def __init__(self, meddling: Meddling, most_files: int = MAX_FILES) -> None:
+        self.meddling, self.most_files = meddling, most_files
+        self.loaded: dict[Path, Any] = {meddling.checked: Lost("the imports form a cycle")}
+        self.starts: dict[Path, Any] = {}  # what came of each `__init__.py` alone
+
+    def neighbours(self, tree: ast.Module, path: Path) -> dict[str, Any]:
+        """The modules that a file imports, by the names that it uses."""
+        found: dict[str, Any] = {}
+        for name in (name for node in ast.walk(tree) for name in imported_names(node)):
+            if not (file := file_of(name, path)):
+                continue
+            if name.partition(".")[0] in MODELLED_PACKAGES:
+                found[name] = Lost(f"{file.name} beside the file may hide the library")
+                continue
+            if file not in self.loaded:
+                why = f"{file.name} is in a cycle of imports, or beyond the first {MAX_FILES} files"
+                self.loaded[file] = Lost(why)
+                if len(self.loaded) <= self.most_files:
+                    self.loaded[file] = self._module(file)
+            found[name] = self.loaded[file]
+            if path == self.meddling.checked:
+                found[name] = self.failure_around(file) or found[name]
+        return found
+
+    def failure_around(self, file: Path) -> Raised | None:
+        """How the `__init__.py` of a package around a file raises, if one does. Python runs those first.
+
+        Each is read alone and in a run of its own, so that the rest of its package takes nothing from the
+        check. What it may change is known from `meddling`.
+        """
+        for start in (folder / "__init__.py" for folder in reversed(packages_around(file))):
+            if start not in self.starts and start != self.meddling.checked:
+                now, self.starts[start] = time.process_time(), None
+                with Run(now + (current().deadline - now) * SHARE_OF_PACKAGES), suppress(Patched):
+                    self.starts[start] = Project(self.meddling, most_files=0)._module(start)
+            if isinstance(error := self.starts.get(start), Raised):
+                return error
+        return None
+
+    def _module(self, file: Path) -> Class | Lost | Raised:
+        name = short_name(file)
+        try:
+            return Class(load(read_file(file), file, self).names, kind="module")
+        except Patched as error:
+            error.reason += f", in {name}"
+            raise
+        except Raised as error:
+            return Raised(f"importing {name} fails at {error}", error.kind)
+        except (BadInput, Stop) as error:
+            if isinstance(error.__context__, SyntaxError):
+                return Raised(f"importing {name} fails: {error}", "SyntaxError")
+            return Lost(f"{name} is not read: {error}")
+
+    def forget_meddled(self, scope: Scope, path: Path, own: set[str]) -> None:
+        """Forget what the project's code may have changed in this module, followed or not. It binds `own`."""
+        meddling = self.meddling
+        if lost := meddling.exposure(path):
+            scope.names |= dict.fromkeys(scope.names.keys() - {"__name__"}, lost)
+        for name, lost in meddling.used_outside(path).items():
+            if name in own and _leads_to_state(scope.names.get(name)):
+                _forget_state(scope, lost)
+                break
+        if assigned := meddling.rebound | meddling.assigned_outside(path):
+            for slot in Heap(scope.names).slots:
+                if isinstance(owner := slot.before, Class) and owner.kind != "module":
+                    owner.attributes |= {
+                        name: assigned[name] for name in owner.attributes if name in assigned
+                    }
+        scope.names |= meddling.rebound
 
 
 def forget_unused(scope: Scope, tree: ast.Module) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from derive.reader.arrays.values import Each, counting, resolved
+from derive.reader.arrays.values import Each, Lost, counting, resolved
 from derive.reader.errors import Raised, Unsupported
 from derive.reader.libraries.registry import is_inert, module_named
 from derive.reader.libraries.tables import attribute, builtin, call, exported
@@ -117,10 +117,14 @@ def _execute(node: ast.stmt, scope: Scope) -> None:
         case ast.Import(aliases):
             for alias in aliases:
                 module, package = _imported(alias.name, scope), alias.name.partition(".")[0]
-                scope.bind(
-                    alias.asname or package,
-                    module if alias.asname or package == alias.name else External(package),
-                )
+                if not alias.asname and package != alias.name:
+                    is_file = alias.name in scope.module().neighbours
+                    module = (
+                        Lost(f"`import {alias.name}` is read only with `as`")
+                        if is_file
+                        else External(package)
+                    )
+                scope.bind(alias.asname or package, module)
         case ast.ImportFrom(module, aliases, level):
             _import_from("." * level + (module or ""), aliases, scope)
         case ast.Global(names):

@@ -11,7 +11,9 @@ from typing import Any
 from derive.reader.arrays.values import resolved
 from derive.reader.errors import BadInput, Raised, Stop
 from derive.reader.python import formula, source
+from derive.reader.python.files import read_file
 from derive.reader.python.live import Importer
+from derive.reader.python.meddling import Meddling
 from derive.reader.python.objects import Class, Function
 from derive.reader.python.parameters import imports_of, packages_called
 from derive.reader.python.readings import LIBRARIES, Reading, Subject
@@ -30,9 +32,8 @@ def find(
     if not isinstance(code, str):
         load = partial(_from_object, importer, code)
     elif reference := REFERENCE.fullmatch(code):
-        load = partial(
-            _defined, tree := source.read_file(Path(reference[1])), Path(reference[1]), reference[2]
-        )
+        tree = read_file(path := Path(reference[1]))
+        load = partial(_defined, tree, Meddling(path.resolve()), reference[2])
     elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
         raise BadInput("name a function or a class in a Python file, as in file.py:function")
     else:
@@ -69,8 +70,11 @@ def _from_object(importer: Importer, live: Any) -> Subject:
     return _with_method(resolved(importer.function(live)), "")
 
 
-def _defined(tree: ast.Module, path: Path | None, name: str) -> Subject:
-    scope = source.load(tree, path)
+def _defined(tree: ast.Module, meddling: Meddling | None, name: str) -> Subject:
+    project = meddling and source.Project(meddling)
+    if project and (error := project.failure_around(project.meddling.checked)):
+        raise error
+    scope = source.load(tree, meddling and meddling.checked, project)
     defined = dict(scope.names)
     source.forget_unused(scope, tree)
     first, _, method = name.partition(".")
@@ -79,7 +83,9 @@ def _defined(tree: ast.Module, path: Path | None, name: str) -> Subject:
         raise BadInput(
             f"the file does not define {first}; it defines: {listed[:300] or 'no function or class'}"
         )
-    return _with_method(resolved(defined[first]), method)
+    return _with_method(resolved(defined[first]), method)._replace(
+        assumed=meddling.assumed if meddling else ()
+    )
 
 
 def _with_method(function: Any, method: str) -> Subject:
@@ -87,6 +93,8 @@ def _with_method(function: Any, method: str) -> Subject:
         return Subject(function)
     if not isinstance(function, Class) or (method or "fit") not in function.attributes:
         raise BadInput(f"there is no method {method or 'fit'}; name one, as in file.py:Class.method")
+    for called in (method or "fit", "__init__"):
+        resolved(function.attributes.get(called))
     return Subject(function, method or "fit")
 
 

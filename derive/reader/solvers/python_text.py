@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from derive.reader.errors import Unsupported
-from derive.reader.python import source as python_source
+from derive.reader.python import files
 from derive.reader.python.expressions import evaluate
 from derive.reader.python.objects import External, Scope, bound_names
 from derive.reader.python.parameters import imports_of
@@ -19,7 +19,7 @@ BUILTIN_TYPES = ("tuple", "list", "float", "int", "bool")
 
 def load(source: str) -> tuple[Scope, str]:
     """Unlike `check`, this answers for the whole file, so every statement at the top must be read."""
-    if ast.dump(tree := python_source.parse(source, "the file")) != _as_saved(source):
+    if ast.dump(tree := files.parse(source, "the file")) != _as_saved(source):
         raise Unsupported("the file declares an encoding under which it reads differently")
     packages = {module.partition(".")[0] for node in ast.walk(tree) for module in imports_of(node)}
     if (libraries := packages - {"__future__", "math"}) not in ({"torch"}, {"numpy"}):
