@@ -71,8 +71,9 @@ class Run:
     zero_divisor: str | None = None  # the first place that divided by zero
     layout_mattered: bool = False
     frames: list[Any] = field(default_factory=list)  # the scopes of the calls under way
+    iterated: list[Any] = field(default_factory=list)  # what the open `for` statements go over
     functions: Any = None  # what gives log, sin and the like their values, in a check against a model
-    bindings: list[tuple[str, Any]] | None = None  # if wanted, each value that a name has been given
+    bindings: list[tuple[int, str, Any]] | None = None  # if wanted, each value given to a name, by call depth
     labels: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def __enter__(self) -> Run:

@@ -41,7 +41,7 @@ class Scope(Holder):
     def bind(self, name: str, value: Any) -> None:
         self.redirected.get(name, self).names[name] = value
         if (bindings := current().bindings) is not None:
-            bindings.append((name, value))
+            bindings.append((len(current().frames), name, value))
 
     def for_functions(self) -> Scope:
         """Methods do not see the names of their class."""
@@ -89,9 +89,7 @@ class Function(Holder):
         return self.node.args.posonlyargs + self.node.args.args
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        scope = Scope(self.scope, self.local_names)
-        for name, value in self._bind(args, keywords).items():
-            scope.bind(name, value)
+        scope = Scope(self.scope, self.local_names, self._bind(args, keywords))
         with current().nested_call(scope):
             return self.body(scope)
 

@@ -29,18 +29,25 @@ def with_named_order(openings: Openings, reading: Reading) -> Openings:
 
 
 def _named_columns(reading: Reading, deadline: float) -> set[tuple[str, str]]:
-    """For each name that holds numbers of one column only: the role that it suggests, and that column."""
-    data, bindings = Dataset(tuple(zip(COLUMNS["x"])), COLUMNS["y"]), list[tuple[str, Any]]()
+    """For each name that holds numbers of one column only: the role that it suggests, and that column.
+
+    Only the outermost function that parts the columns counts: cov(x, y) may well be given them swapped.
+    """
+    data, bindings = Dataset(tuple(zip(COLUMNS["x"])), COLUMNS["y"]), list[tuple[int, str, Any]]()
     with Run(deadline, bindings=bindings), suppress(Stop):
         reading(*reading.problem.exact_inputs(data))
-    held: dict[str, set[str]] = {}
-    for name, value in bindings:
+    held: dict[tuple[int, str], set[str]] = {}
+    for depth, name, value in bindings:
         numbers = _numbers(value)
-        held.setdefault(name, set()).update(
+        held.setdefault((depth, name), set()).update(
             k for k, column in COLUMNS.items() if any(v in column for v in numbers)
         )
-    roles = ((suggested_role(name.removesuffix("i")), columns) for name, columns in held.items())  # as in xi
-    return {(role, min(columns)) for role, columns in roles if role and len(columns) == 1}
+    parted = {key: min(columns) for key, columns in held.items() if len(columns) == 1}
+    outermost = {name: column for (depth, name), column in parted.items() if depth == min(parted)[0]}
+    roles = (
+        (suggested_role(name.removesuffix("i")), column) for name, column in outermost.items()
+    )  # as in xi
+    return {(role, column) for role, column in roles if role}
 
 
 def _numbers(value: Any) -> list[Any]:

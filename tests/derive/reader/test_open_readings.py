@@ -256,6 +256,7 @@ def test_the_known_faults(shared):
         ("x, y = np.array(data).T", "y, x", "refuted", "pairs (x, y)"),
         ("u, v = [xi for _, xi in data], [yi for yi, _ in data]", "u, v", "proved", "pairs (y, x)"),
         ("u, v = zip(*data)", "u, v", "proved", "pairs (x, y)"),
+        ("u, v = zip(*data); dot = lambda x, y: np.dot(x, y); dot(v, u)", "u, v", "proved", "pairs (x, y)"),
         ("u, v = zip(*data)", "v, u", "undecided", "--inputs xy-pairs or --inputs yx-pairs"),
     ],
 )
