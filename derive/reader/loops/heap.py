@@ -108,6 +108,7 @@ class Heap:
     def __init__(self, *roots: Any) -> None:
         self.containers: list[tuple[Any, Any]] = []
         self.slots: list[Slot] = []
+        self.has_iterator = False  # whose own source is out of sight
         seen: set[int] = set()
         addresses: set[int] = set()
         pending = list(roots)
@@ -127,6 +128,8 @@ class Heap:
                 pending += value if isinstance(value, tuple) else value.held()
             elif isinstance(value, Each):
                 pending.append(value.value)
+            elif isinstance(value, Iterator):
+                self.has_iterator = True
 
     def _add_entries(self, array: Array, addresses: set[int]) -> None:
         pinned = tuple(Index(key, pin.size) for key, pin in array.pins.items())

@@ -81,8 +81,10 @@ def _is_sole_reference(name: str, scope: Scope) -> bool:
     if not (isinstance(value, list | dict) or (isinstance(value, Array) and value.is_mutable)):
         return isinstance(value, Array | int) or (isinstance(value, Unread) and value.is_new)
     scope.names[name] = None
-    heap, own = Heap(*current().frames), Heap(value)
+    heap, own = Heap(*current().frames, current().iterated), Heap(value)
     scope.names[name] = value
+    if heap.has_iterator:  # it may have yet to read the entries
+        return False
     stores = [slot.container for slot in heap.slots if isinstance(slot.container, np.ndarray)]
     stores += [store for pair in current().false_views for store in pair]  # in the library these are shared
     own_stores = [slot.container for slot in own.slots if isinstance(slot.container, np.ndarray)]

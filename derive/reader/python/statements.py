@@ -272,6 +272,7 @@ def _for(node: ast.For | ast.While, items: Any, target: ast.expr, body: list[ast
         except (_Break, _Return):
             raise Unsupported("a loop over all rows or columns is left early") from None
 
+    current().iterated.append(items)
     try:
         skip_first = isinstance(items, AfterFirst)
         for item in counting(items.axis) if skip_first else iterate(items):
@@ -282,6 +283,8 @@ def _for(node: ast.For | ast.While, items: Any, target: ast.expr, body: list[ast
                 _turn(body, scope)
     except _Break:
         return
+    finally:
+        current().iterated.pop()
     execute(node.orelse, scope)
 
 

@@ -182,3 +182,15 @@ def test_the_packages_around_a_file_run_before_it(checked, tmp_path, package, he
 def test_a_proof_states_that_the_file_must_import(checked):
     verdict = checked("import absent\nDATA = open('absent.csv').read()\n" + function(LINE, "return m"))
     assert verdict and "model.py can be imported" in verdict.conditions
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["t = x.copy(); rows = zip(t, y)", "t[np.argsort(y)[0]] = 0", "x = [a for a, _ in rows]"],
+        ["t = x.copy(); held = (iter(t),)", "t[np.argsort(y)[0]] = 0", "x = list(held[0])"],
+        ["t = [1, 1]", "for k in t: t[1 + 0 * np.argsort(y)[0]] = 2", "y = k * y"],
+    ],
+)
+def test_an_unread_write_is_not_skipped_under_an_iterator(checked, lines):
+    assert checked(function(*lines, LINE, "return m")).status == "unsupported"
