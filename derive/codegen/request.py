@@ -19,8 +19,9 @@ DIALECTS = ("duckdb", "postgres", "sqlite")
 LONGEST_POSTGRES_NAME = 63  # bytes
 MAX_FLOAT32_DEGREE = 3  # of a named form, whose higher pivots come near the tolerance for all data
 # Some files verify only as generated, so the text of each earlier edition can still be written. The second
-# corrects the means of torch and NumPy code, and has the tolerance in SQL grow with the rows.
-EDITION = 2
+# corrects the means of torch and NumPy code, and has the tolerance in SQL grow with the rows. The third
+# compensates DuckDB's sums for several terms instead.
+EDITION = 3
 # The options that only some targets take.
 TAKEN_BY = {
     "name": ("c",),

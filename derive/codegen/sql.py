@@ -107,6 +107,10 @@ class _Query:
         self.w = ["w"] * request.weights
         self.total = "sum_w" if request.weights else "n"
         self.has_two_passes = request.form is None and (self.model.terms > 1 or request.stderr)
+        # DuckDB's FSUM is Kahan's sum, whose error does not grow with the rows. One term can do without it.
+        is_compensated = request.dialect == "duckdb" and request.form is None and self.model.terms > 1
+        self.sum = "FSUM" if is_compensated and request.edition > 2 else "SUM"
+        self.tolerance_grows = request.edition > 1 and self.sum == "SUM"
         # PostgreSQL ends the whole query at an overflow or underflow, where the others go on.
         self.is_strict = request.dialect == "postgres"
         self.counted = "counted" if self.is_strict or self.w or self.has_two_passes else "y"
@@ -181,7 +185,7 @@ class _Query:
         for name, value, _ in program.assignments:
             code, comment = infix(value), f"{name} = {infix(value)}"
             if name == divisor:
-                code = guarded(code, infix(minuend(value)), self.request.edition)
+                code = guarded(code, infix(minuend(value)), self.tolerance_grows)
                 comment += ", or NULL for a constant x"
             if scalar(name) in needed:
                 stages.append(Stage(f"with_{name}", comment, {name: code}))
@@ -251,12 +255,12 @@ class _Query:
 
     def _solving(self, slopes: list[str], guesses: list[str]) -> tuple[Elimination, list[Stage]]:
         def summed(*factors: str) -> str:
-            return f"SUM({' * '.join([*self.w, *factors])})"
+            return f"{self.sum}({' * '.join([*self.w, *factors])})"
 
         sums = {"n": f"COUNT({self.counted})"} | {
             name: f"MIN({name})" for name in (*self.centres.values(), *guesses)
         }
-        sums |= {"sum_w": "SUM(w)"} if self.w else {}
+        sums |= {"sum_w": summed()} if self.w else {}
         sums |= {f"sum_{a}": summed(a) for a in (*self.terms, "y") if self.model.intercept}
         sums |= {f"sum_{a}{b}": summed(a, b) for a, b in pairs(self.terms)}
         if self.statistics and guesses:
@@ -269,7 +273,7 @@ class _Query:
             "sums", "The sums and the sums of products of each group.", sums, self.keys, is_grouping=True
         )
         least = "1e-170" if self.is_strict and self.model.degree > 1 else None
-        elimination = Elimination(self.terms, self.model.intercept, self.total, least, self.request.edition)
+        elimination = Elimination(self.terms, self.model.intercept, self.total, least, self.tolerance_grows)
         return elimination, [grouping, *elimination.factorising(), *elimination.substituting(slopes)]
 
     def _residuals(self, rows: str, guesses: list[str]) -> Iterator[Stage]:

@@ -24,8 +24,8 @@ class Stage(NamedTuple):
     joins: "Stage | None" = None
 
 
-def guarded(code: str, scale: str, edition: int, least: str | None = None) -> str:
-    tolerance = TOLERANCE["float64"] + f" * (1 + {GROWTH} * n)" * (edition > 1)
+def guarded(code: str, scale: str, grows: bool, least: str | None = None) -> str:
+    tolerance = TOLERANCE["float64"] + f" * (1 + {GROWTH} * n)" * grows
     in_range = f" AND {scale} > {least}" if least else ""
     return f"CASE WHEN {code} > {tolerance} * {scale}{in_range} THEN {code} END"
 
@@ -37,12 +37,10 @@ def pairs(terms: Sequence[str]) -> list[tuple[str, str]]:
 
 class Elimination:
     """`entry` follows the newest name of each sum. With an intercept the first pivot is `total`: the number
-    of rows, or their weight. A sum of squares under `least` counts as lost."""
+    of rows, or their weight. A sum of squares under `least` counts as lost. `grows` is of the tolerance."""
 
-    def __init__(
-        self, terms: list[str], intercept: bool, total: str, least: str | None, edition: int
-    ) -> None:
-        self.edition = edition
+    def __init__(self, terms: list[str], intercept: bool, total: str, least: str | None, grows: bool) -> None:
+        self.grows = grows
         self.terms, self.intercept, self.total, self.least = terms, intercept, total, least
         self.entry = {(a, b): f"sum_{a}{b}" for a, b in pairs(terms)}
 
@@ -62,7 +60,7 @@ class Elimination:
                 )
                 entry[a, b] = f"pivot_{term}" if a == b == term else f"s_{a}{b}" + f"_{k}" * (k > 0)
                 columns[entry[a, b]] = (
-                    guarded(code, f"sum_{a}{b}", self.edition, self.least) if a == b == term else code
+                    guarded(code, f"sum_{a}{b}", self.grows, self.least) if a == b == term else code
                 )
             yield Stage(name, f"{comment} A pivot that is lost in rounding error is NULL.", columns)
             row, pivot = {a: entry[term, a] for a in (*terms[k + 1 :], "y")}, entry[term, term]

@@ -41,7 +41,7 @@ class SqlSolver:
         self.steps: dict[str, Relation] = {}
         self.first_fit: list[Expr] = []
         self.passes: list[int] = []  # where the aggregates of each start
-        result = self._read(sql_text.parse(source, dialect))
+        result = self._read(sql_text.with_plain_sums(sql_text.parse(source, dialect), dialect))
         if not result.is_grouped or any(keys != set(self.keys) for keys in self.expressions.partitions):
             raise Broken("the query must aggregate once, and its windows must use the keys of its GROUP BY")
 

@@ -29,6 +29,14 @@ def parse(source: str, dialect: str) -> exp.Select:
     return query
 
 
+def with_plain_sums(query: exp.Select, dialect: str) -> exp.Select:
+    """Over the reals, DuckDB's compensated FSUM is SUM."""
+    for call in list(query.find_all(exp.Anonymous)) if dialect == "duckdb" else ():
+        if call.name.upper() == "FSUM" and len(call.expressions) == 1:
+            call.replace(exp.Sum(this=call.expressions[0]))
+    return query
+
+
 def _without_comment(found: re.Match[str]) -> str:
     if found["comment"]:
         return " " + "\n" * found[0].count("\n")

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from derive.codegen.request import Request
+from derive.reader.verify import verify_text
 from derive.standalone import code
 from numeric.testing import exact_fit, make_dataset
 from tests.derive.standalone import problems
@@ -161,3 +162,17 @@ def test_the_rounding_of_a_million_terms_does_not_pass_for_data(options, columns
     connection.execute(f"CREATE TABLE data AS SELECT {columns}, i % 7 AS y FROM range(1000000) AS t(i)")
     n, *params = connection.execute(text("sql", **options)).fetchone()
     assert (n, set(params)) == (10**6, {None})
+
+
+def test_duckdb_fits_nearly_equal_columns_over_many_rows():
+    """Two times within a year, about a minute apart."""
+    connection = pytest.importorskip("duckdb").connect(config={"threads": 1})
+    columns = "1.7e9 + i * 150 AS x1, x1 + i * 7919 % 181 AS x2, 3 * x2 - 2 * x1 + 5 AS y"
+    connection.execute(f"CREATE TABLE data AS SELECT {columns} FROM range(200000) AS t(i)")
+    *_, first, second = connection.execute(text("sql", predictors=2)).fetchone()
+    assert (first, second) == pytest.approx((-2, 3), rel=1e-9)
+
+
+def test_only_duckdb_has_a_compensated_sum():
+    source = text("sql", predictors=2, dialect="postgres")
+    assert verify_text(source.replace("SUM(x1 * y)", "FSUM(x1 * y)"), "sql").status == "unsupported"
