@@ -8,7 +8,6 @@ there. Things are told apart by name only. That may lose too much, but holds for
 import ast
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -110,20 +109,22 @@ class Meddling:
                 continue
             self._files[path] = file = File(path)
             paths.extendleft(folder / "__init__.py" for folder in packages_around(path))
-            if (bytes_left := bytes_left - path.stat().st_size) < 0:
-                self.assumed = (f"{short_name(path)}, and the other files that are not read, change nothing",)
-                return
-            with suppress(BadInput):
-                self._running.append((file, tree := read_file(path)))
-                file.defined = {
-                    own.name for own in tree.body if isinstance(own, ast.FunctionDef | ast.ClassDef)
-                }
-                for node in ast.walk(tree):
-                    if isinstance(node, ast.Import | ast.ImportFrom):
-                        paths += filter(None, (self._file_of(name, path) for name in imported_names(node)))
-                        self._note_import(file, node)
-                    elif isinstance(node, ast.Call):  # of import_module
-                        paths += filter(None, (self._file_of(name, path) for name in file.origins(node)))
+            bytes_left -= path.stat().st_size
+            try:
+                tree = read_file(path) if bytes_left >= 0 else None
+            except (BadInput, OSError):
+                tree = None
+            if not tree:
+                unread = f"{short_name(path)}, and any other file that is not read, changes nothing"
+                self.assumed = self.assumed or (unread,)
+                continue
+            self._running.append((file, tree))
+            file.defined = {own.name for own in tree.body if isinstance(own, ast.FunctionDef | ast.ClassDef)}
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    self._note_import(file, node)
+                names = file.origins(node) if isinstance(node, ast.Call) else imported_names(node)
+                paths += filter(None, (self._file_of(name, path) for name in names))
 
     def _note_import(self, file: File, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
@@ -162,8 +163,8 @@ class Meddling:
                         self._expose(file, subject)
                     case "globals", []:
                         self._exposed[file.module_name] = file.reason(node)
-                for part in (function, *arguments):
-                    self._visit(file, part, part is not function and _last(function) != "hasattr")
+                for operand in (function, *arguments):
+                    self._visit(file, operand, operand is not function and _last(function) != "hasattr")
                 parts = keywords
             case ast.Subscript(ast.Attribute(subject, "__dict__"), _, ast.Store()):
                 self._assign(file, subject, None)

@@ -82,6 +82,11 @@ class Project:
         self.loaded: dict[Path, Any] = {meddling.checked: Lost("the imports form a cycle")}
         self.starts: dict[Path, Any] = {}  # what came of each `__init__.py` alone
 
+    def load_checked(self, tree: ast.Module) -> Scope:
+        if error := self._failure_around(self.meddling.checked):
+            raise error
+        return load(tree, self.meddling.checked, self)
+
     def neighbours(self, tree: ast.Module, path: Path) -> dict[str, Any]:
         """The modules that a file imports, by the names that it uses."""
         found: dict[str, Any] = {}
@@ -98,10 +103,10 @@ class Project:
                     self.loaded[file] = self._module(file)
             found[name] = self.loaded[file]
             if path == self.meddling.checked:
-                found[name] = self.failure_around(file) or found[name]
+                found[name] = self._failure_around(file) or found[name]
         return found
 
-    def failure_around(self, file: Path) -> Raised | None:
+    def _failure_around(self, file: Path) -> Raised | None:
         """How the `__init__.py` of a package around a file raises, if one does. Python runs those first.
 
         Each is read alone and in a run of its own, so that the rest of its package takes nothing from the

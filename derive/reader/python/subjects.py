@@ -2,6 +2,7 @@
 
 import ast
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -33,7 +34,9 @@ def find(
         load = partial(_from_object, importer, code)
     elif reference := REFERENCE.fullmatch(code):
         tree = read_file(path := Path(reference[1]))
+        started = time.process_time()
         load = partial(_defined, tree, Meddling(path.resolve()), reference[2])
+        deadline += time.process_time() - started  # that step has its own limit
     elif re.fullmatch(r".+\.py:?|.+\.ipynb(:\w*)?", code):
         raise BadInput("name a function or a class in a Python file, as in file.py:function")
     else:
@@ -71,10 +74,7 @@ def _from_object(importer: Importer, live: Any) -> Subject:
 
 
 def _defined(tree: ast.Module, meddling: Meddling | None, name: str) -> Subject:
-    project = meddling and source.Project(meddling)
-    if project and (error := project.failure_around(project.meddling.checked)):
-        raise error
-    scope = source.load(tree, meddling and meddling.checked, project)
+    scope = source.Project(meddling).load_checked(tree) if meddling else source.load(tree)
     defined = dict(scope.names)
     source.forget_unused(scope, tree)
     first, _, method = name.partition(".")
