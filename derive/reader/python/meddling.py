@@ -196,6 +196,8 @@ class Meddling:
         self._mention(_last(node))
         file.finds_modules |= _last(node) in FINDERS
         for origin in file.origins(node):
+            if origin.endswith("mock.patch"):
+                raise Patched(f"{short_name(file.path)} may replace anything with {origin}")
             if _package(origin) in MODELLED_PACKAGES:
                 file.handed_on.update([origin] * is_handed_on)
                 continue

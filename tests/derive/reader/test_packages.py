@@ -105,6 +105,11 @@ def test_nor_is_what_the_file_changes_out_of_sight(in_package, lines):
     assert in_package("", model=FILES["model.py"] + lines).status == "unsupported"
 
 
+def test_nor_is_anything_once_a_mock_may_have_replaced_it(in_package):
+    verdict = in_package("from unittest.mock import patch\npatch('numpy.var').start()")
+    assert verdict.status == "unsupported" and "mock.patch" in verdict.reason
+
+
 def test_an_ordinary_package_changes_nothing(in_package):
     start = """
 import logging, os, sys, warnings
