@@ -7,7 +7,7 @@ from enum import StrEnum
 import polars as pl
 
 from numeric.inputs.files.dates import Dates, best_of, candidates
-from numeric.inputs.files.names import FLAGGED, MISSING, is_value
+from numeric.inputs.files.names import FLAGGED, MISSING, TOTAL, is_value
 from numeric.inputs.files.numbers import Evidence, Numbers, choose_notation, examine, stripped
 from numeric.inputs.files.source import Chunk, FileError, Request, Source
 
@@ -27,7 +27,8 @@ class Column:
     kind = Kind.EMPTY
     evidence = Evidence(0)
     notation: Numbers | Dates = Numbers()
-    share_of_numbers = 0.5  # that make it a column of numbers
+    is_category = False  # whether a formula has it in C()
+    _mostly_numbers = False
 
     def __init__(self, source: Source, index: int, request: Request) -> None:
         self.index, self._source, self._request = index, source, request
@@ -66,7 +67,9 @@ class Column:
 
     def _kind_of_text(self, sample: pl.Series) -> Kind:
         self.evidence = examine(sample)
-        numeric = self.evidence.readable >= self.share_of_numbers * sample.len()
+        numeric = self._mostly_numbers = 2 * self.evidence.readable >= sample.len()
+        if numeric and self.is_category:  # codes such as 12 and 12b are all labels, but a total's is no code
+            numeric = self.evidence.readable >= sum(not TOTAL.match(cell) for cell in sample)
         if not numeric or "%" in (self._request.dates or ""):
             self._date_formats = candidates(sample, self._request.dates)
         if self._date_formats or numeric:
@@ -137,7 +140,7 @@ class Column:
         if cells.dtype != pl.String:
             return cells.fill_nan(None) if cells.dtype.is_float() else cells
         labels = cells.str.strip_chars().str.normalize("NFC")
-        if self.kind not in (Kind.TEXT, Kind.EMPTY):
+        if self._mostly_numbers or self.kind not in (Kind.TEXT, Kind.EMPTY):
             return labels.set(self._is_missing(labels), None)
         return labels.set(labels.is_in(["", *self._request.na]).fill_null(False), None)
 

@@ -27,8 +27,8 @@ class Table:
             f"\ncluster {way}": named[name] for way, name in enumerate(request.clusters)
         }  # by batch column
         self.terms = {name: named[name] for name in request.terms or ()}
-        for name in request.categories:  # codes such as 12 and 12b are all labels
-            named[name].share_of_numbers = 1.0
+        for name in request.categories:
+            named[name].is_category = True
         by_default = request.dot if self.terms else not request.x
         self._judge(columns, [c for c in columns if c in named.values() or (by_default and not c.label)])
         free = [column for column in columns if column not in named.values()]

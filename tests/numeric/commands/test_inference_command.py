@@ -67,10 +67,15 @@ def test_a_missing_key_among_numbers_is_no_cluster(run):
 
 
 def test_codes_that_are_mostly_numbers_can_be_a_category(run):
-    data = DATA.with_columns(pl.col("week").cast(str).replace("3", "2b"))
-    data.write_csv("data.csv")
-    found = json.loads(run("fit", "data.csv", "--formula", "y ~ C(week)", "--json").out)
-    assert found["params"] == numeric.ols("y ~ C(week)", data).params.tolist()
+    data = DATA.with_columns(pl.col("week").cast(str).replace({"3": "2b", "1": None}))
+    data.write_csv("data.csv", null_value="NA")
+    found = json.loads(run("fit", "data.csv", "--formula", "y ~ C(week)", "--missing", "drop", "--json").out)
+    assert found["params"] == numeric.ols("y ~ C(week)", data, missing="drop").params.tolist()
+
+
+def test_a_row_of_totals_leaves_the_levels_numbers(run):
+    Path("data.csv").write_text("month,y\n9,1\n10,2\n9,3\n10,8\nTotal,14\n")
+    assert json.loads(run("fit", "data.csv", "--formula", "y ~ C(month)", "--json").out)["params"] == [2, 3]
 
 
 @pytest.mark.parametrize(
