@@ -41,21 +41,20 @@ def prepare(x: Any, y: Any, weights: Any = None) -> Data:
             x = x[:, None] if x.ndim == 1 else x
             design = Design((x_format,) * x.shape[1], y_format)
             return Data([Block(x, x_format)], [Block(y[:, None], y_format)], [], len(y), design)
-    columns, responses = read(x, "x"), read(y, "y")
-    return _align(columns, responses, None if weights is None else _read_weights(weights, responses))
+    one_row = _count_rows(columns := read(x, "x")) == 1
+    responses = read(y, "y", None, one_row)
+    return _align(columns, responses, None if weights is None else _read_weights(weights, responses, one_row))
 
 
 def prepare_new(design: Design, x: Any, y: Any = None) -> tuple[Data, bool]:
     """Read rows for a fit that has this design, and say whether x was a single row. Without y, it is zero."""
     if single := _is_single_row(x := from_arrow(x), design):
         x, y = [x], None if y is None else [y]
-    columns = read(x, "x", design.names)
-    zeros = Columns([Block(np.broadcast_to(0.0, _as_matrices(columns)[0].values.shape[-2]), FLOAT64)])
-    data = _align(columns, zeros if y is None else read(y, "y", design.response_names))
+    rows = _count_rows(columns := read(x, "x", design.names))
+    zeros = Columns([Block(np.broadcast_to(0.0, rows), FLOAT64)])
+    data = _align(columns, zeros if y is None else read(y, "y", design.response_names, rows == 1))
     design.check_predictors(data.design.predictors)
-    if len(data.design.dimensions) > 1:  # a vector of new values may lie along any axis
-        shared_dimensions([design.dimensions, data.design.dimensions])
-    shared_members([design.members, data.design.members])
+    design.check_axes(data.design)
     if data.design.formats != design.formats or (y is not None and data.design.response != design.response):
         _check_kinds(design, data.x if y is None else data.x + data.y)
     return data, single
@@ -85,12 +84,17 @@ def _is_single_row(x: Any, design: Design) -> bool:
     return len(x.shape if hasattr(x, "shape") else np.shape(x)) == (design.predictors > 1)
 
 
-def _read_weights(weights: Any, responses: Columns) -> Columns:
+def _read_weights(weights: Any, responses: Columns, one_row: bool) -> Columns:
     """If each response has weights of its own, under its own name, those are matched."""
-    columns = read(weights, "weights")
+    columns = read(weights, "weights", None, one_row)
     if len(names := columns.names or []) > 1 and set(names) & set(responses.names or ()):
-        return read(weights, "weights", responses.names)
+        return read(weights, "weights", responses.names, one_row)
     return columns
+
+
+def _count_rows(columns: Columns) -> int:
+    shape = columns.shape
+    return shape[-2] if len(shape) > 1 else len(_as_matrices(columns)[0].values)
 
 
 def _as_matrices(columns: Columns) -> list[Block]:

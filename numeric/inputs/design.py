@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from numeric.core.model import Model
 from numeric.inputs.blocks import Format, Kind
-from numeric.inputs.labels import Dimension
+from numeric.inputs.labels import ROWS, Dimension, shared_dimensions, shared_members
 
 
 class Expansion(Protocol):
@@ -50,6 +50,12 @@ class Design(NamedTuple):
         names = self.names or (["x"] if self.predictors == 1 else [f"x{at}" for at in range(self.predictors)])
         powers = [f"{names[0]}^{power}" for power in range(2, model.degree + 1)]
         return ["intercept"] * model.intercept + names + powers
+
+    def check_axes(self, new: "Design") -> None:
+        """Refuse new rows from an xarray whose axes are not the fit's. What were rows may now be a batch."""
+        if len(new.dimensions) > 1:  # a vector of new values may lie along any axis
+            shared_dimensions([(own for own in self.dimensions if own.place != ROWS), new.dimensions])
+        shared_members([self.members, new.members])
 
     def check_predictors(self, count: int) -> None:
         if count != self.predictors:

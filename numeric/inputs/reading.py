@@ -49,8 +49,11 @@ class Columns:
         return replace(self, blocks=[block], names=wanted)
 
 
-def read(value: Any, label: str, wanted: list[str] | None = None) -> Columns:
-    """`label` is x, y or weights. If the value's columns have names, only the `wanted` ones are read."""
+def read(value: Any, label: str, wanted: list[str] | None = None, one_row: bool = False) -> Columns:
+    """`label` is x, y or weights. If the value's columns have names, only the `wanted` ones are read.
+
+    If x has `one_row`, a shape of (n, 1) is that of n responses, and not that of a column.
+    """
     if type(value) is np.ndarray and value.dtype != object:
         return Columns([array_block(value, label)])
     if isinstance(value, Columns):
@@ -63,7 +66,7 @@ def read(value: Any, label: str, wanted: list[str] | None = None) -> Columns:
     if source in ("pandas", "polars") and hasattr(type(value), "shape"):
         return _read_labelled(value, label, wanted)
     if source == "xarray":
-        return _read_xarray(value, label, wanted)
+        return _read_xarray(value, label, wanted, one_row)
     if source == "polars":
         raise TypeError(f"{label} is lazy. Call .collect() first, or stream it into an Accumulator.")
     if source == "dask":
@@ -133,10 +136,11 @@ def _read_labelled(value: Any, label: str, wanted: list[str] | None) -> Columns:
     return Columns(blocks, wanted or names, True, indexes)
 
 
-def _read_xarray(value: Any, label: str, wanted: list[str] | None) -> Columns:
+def _read_xarray(value: Any, label: str, wanted: list[str] | None, one_row: bool) -> Columns:
     """The axes mean what those of an array do. Where one has a coordinate, that labels it."""
     labels = [value.indexes.get(name) for name in value.dims]
-    has_columns = value.ndim > 1 if label == "x" else value.shape[1:] == (1,)
+    is_column = value.shape[1:] == (1,) and (len(value) == 1 or not one_row)
+    has_columns = value.ndim > 1 if label == "x" else is_column
     across = -1 if has_columns else 0  # the axis of the predictors or the responses
     names = [name] if value.ndim == 1 and (name := series_name(value)) else None
     if (has_columns or value.ndim == 2) and labels[across] is not None:
@@ -147,7 +151,7 @@ def _read_xarray(value: Any, label: str, wanted: list[str] | None) -> Columns:
     dimensions = [
         Dimension(str(name), place, label == "x")
         for place, name in enumerate(reversed(value.dims), -has_columns)
-        if not re.fullmatch(r"dim_\d+", str(name))  # xarray makes those up
+        if value.size > 1 and not re.fullmatch(r"dim_\d+", str(name))  # xarray makes those up
     ]
     blocks, indexes = read(value.to_numpy(), label).blocks, [rows] * (rows is not None)
     return Columns(blocks, names and (wanted or names), False, indexes, members, dimensions)
@@ -232,7 +236,7 @@ def _read_parts(items: list[Any], shape: tuple[int, ...], label: str, wanted: li
             wanted, shape = wanted or names, (len(items),)
         else:
             wanted = None
-        parts = [read(item, label) for item in items]
+        parts = [read(item, label, one_row=True) for item in items]  # rows are on each one's last axis
     if len({part.shape for part in parts}) > 1:
         raise _ragged(label)
     blocks = [stacked(part.blocks, label, -1) if part.tabular else part.blocks[0] for part in parts]

@@ -9,7 +9,7 @@ import numpy as np
 from numeric.inputs.blocks import FLOAT64, Block
 from numeric.inputs.data import Data, prepare
 from numeric.inputs.faults import check_values
-from numeric.inputs.labels import shared_dimensions, shared_index, shared_members
+from numeric.inputs.labels import shared_index
 from numeric.inputs.reading import Columns
 from numeric.results.estimate import Estimate
 from numeric.results.prediction import design_rows, root_rows
@@ -61,8 +61,7 @@ def _read_weights(fit: Estimate, data: Data, weights: Any) -> np.ndarray:
         zeros, responses, np.broadcast_to(weights, data.rows) if np.isscalar(weights) else weights
     )
     shared_index([data.labels, given.labels])
-    shared_dimensions([fit.design.dimensions, given.design.dimensions])
-    shared_members([fit.design.members, given.design.members])
+    fit.design.check_axes(given.design)
     check_values(given, drop=True)
     return given.weights[0].floats()[..., 0]
 

@@ -111,5 +111,22 @@ def test_names_of_dimensions_that_do_not_conflict():
     assert numeric.fit(x[:, 0], y).predict(y[:, 0]).shape == (2, 2)
 
 
+def test_the_rows_of_a_fit_may_become_a_batch():
+    x = xr.DataArray(RANDOM.random((8, 4, 2)), dims=("site", "time", "feature"))
+    fit, weights = numeric.fit(x[:, 0], x[:, 1, 0]), x[..., 0]
+    np.testing.assert_array_equal(fit.predict(x), fit.predict(x.values))
+    np.testing.assert_array_equal(fit.leverage(x, weights), fit.leverage(x.values, weights.values))
+
+
+def test_one_row_of_several_responses_is_no_column():
+    total, last = numeric.Accumulator(), {"time": [-1]}
+    for rows in ({"time": slice(-1)}, last):
+        total.update(X[rows], Y[rows], weights=Y[rows])
+    np.testing.assert_array_equal((fit := total.fit()).params, numeric.fit(X, Y, weights=Y).params)
+    np.testing.assert_array_equal(fit.residuals(X[last], Y[last]), fit.residuals(X, Y)[:, -1:])
+    for y in (Y[last][:1].drop_vars(Y.coords), [Y[last], Y[last]]):
+        numeric.Accumulator().update(X[last], y)
+
+
 def test_a_variable_is_read_by_position():
     np.testing.assert_array_equal(numeric.fit(X.variable, Y.variable).params, numeric.fit(X, Y).params)
