@@ -29,7 +29,7 @@ def inverse_factor(
     scales = np.where(kept, np.ldexp(1.0, (2 - np.frexp(diagonal[0])[1]) // 2), 0.0)
     gram, low = (_symmetric(*parts, scales) for parts in zip(columns.products, diagonal, strict=True))
     gram[~kept, ~kept] = 1.0
-    inverse = _solved(gram, low if _norm(low) > NEGLIGIBLE * floor else None, floor, products)
+    inverse = _solved(gram, low, floor, products)
     for part in inverse:
         part *= scales[:, None]
 
@@ -57,7 +57,7 @@ def _symmetric(lower: np.ndarray, diagonal: np.ndarray, scales: np.ndarray) -> n
     return matrix.T
 
 
-def _solved(gram: np.ndarray, low: np.ndarray | None, floor: float, products: Products) -> Pair:
+def _solved(gram: np.ndarray, low: np.ndarray, floor: float, products: Products) -> Pair:
     inverse = lapack.dtrtri(lapack.dpotrf(gram)[0], overwrite_c=True)[0]
     for _ in range(ROUNDS):
         # The upper triangle of WᵀAW needs only that of AW, which is nearly diagonal. So nothing cancels here.
@@ -75,9 +75,7 @@ def _solved(gram: np.ndarray, low: np.ndarray | None, floor: float, products: Pr
     raise ArithmeticError("LAPACK's factor is further off than its rounding allows. Check that library.")
 
 
-def _upper_product(
-    gram: np.ndarray, low: np.ndarray | None, inverse: np.ndarray, products: Products
-) -> np.ndarray:
+def _upper_product(gram: np.ndarray, low: np.ndarray, inverse: np.ndarray, products: Products) -> np.ndarray:
     """The upper triangle of AW. Panels of columns skip the zeros of W, and let Ctrl-C in."""
     k = len(gram)
     edges = np.linspace(0, k, 2 + min(PANELS - 1, k // NARROWEST_PANEL), dtype=int)
@@ -86,7 +84,6 @@ def _upper_product(
         product[:stop, start:stop] = products(inverse[:stop, start:stop], gram[:stop, :stop]).T
     for start, stop in panels:  # apart, since BLAS keeps the cores busy for a while after each call
         own = product[:stop, start:stop]
-        if low is not None:
-            own += blas.dgemm(1.0, low[:stop, :stop], inverse[:stop, start:stop])
+        own += blas.dgemm(1.0, low[:stop, :stop], inverse[:stop, start:stop])
         own[start:] = np.triu(own[start:])
     return product
