@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from numeric.core.model import Model
-from numeric.core.progress import with_progress
 from numeric.inputs.data import Data, prepare_new
 from numeric.inputs.design import Design
 from numeric.inputs.labels import listing
@@ -21,7 +20,6 @@ from numeric.results.robust.sandwich import Sandwich
 from numeric.solve.solution import Solution
 
 NO_USABLE_ROW = "No row is usable: each has a missing value or a weight of zero."
-CHUNK_VALUES, FEWEST_ROWS = 2**17, 512  # that are evaluated together
 
 
 class AliasedWarning(UserWarning):
@@ -189,30 +187,10 @@ class Estimate:
         """For each row, where its fit lies on the axis of a rolling or grouped fit."""
         return self.axis.places(data) if self.axis else None
 
-    def in_chunks(self, compute: Callable[["Estimate", Data, Any], np.ndarray], data: Data) -> np.ndarray:
-        """A value for each row, as (..., rows), with progress and in bounded memory.
-
-        `compute` takes this fit, some rows, and their `places`.
-        """
-        places = self.places(data)
-        members, fits = (self.shape[:-1], self.shape[-1]) if self.axis else (self.shape, 1)
-        batch = np.broadcast_shapes(data.batch, members) if data.batch else members
-        # Each chunk has to prepare all the fits, so it gets enough rows to be worth that.
-        step = max(CHUNK_VALUES // max(1, math.prod(batch) * self.stored.params.shape[-1]), FEWEST_ROWS, fits)
-        if data.rows <= step:
-            return compute(self, data, places)
-        out = np.empty((*batch, data.rows))
-        for first in with_progress(range(0, data.rows, step), "Evaluating rows"):
-            rows = np.s_[first : first + step]
-            out[..., rows] = compute(self, data.cut(rows), None if places is None else places[rows])
-        return out
-
     def residuals(self, data: Data) -> np.ndarray:
-        return (
-            self.in_chunks(Estimate.chunk_residuals, data) if self.axis else self.chunk_residuals(data, None)
-        )
+        return self.residuals_at(data, self.places(data))
 
-    def chunk_residuals(self, data: Data, places: np.ndarray | None) -> np.ndarray:
+    def residuals_at(self, data: Data, places: np.ndarray | None) -> np.ndarray:
         fits = np.arange(math.prod(self.shape)).reshape(self.shape)
         found = prediction.residuals(self.basics, self.model, data, fits[..., places])
         return found if places is None else np.where(places < 0, np.nan, found)

@@ -1,11 +1,13 @@
 """What a fit says of each row: the uncertainty of its prediction, and its influence on the fit."""
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from numeric.core.progress import with_progress
 from numeric.inputs.blocks import FLOAT64, Block
 from numeric.inputs.data import Data, prepare
 from numeric.inputs.faults import check_values
@@ -15,6 +17,7 @@ from numeric.results.estimate import Estimate
 from numeric.results.prediction import design_rows, root_rows
 
 FLOAT_CANCELLATION = 2.0**16  # floats serve a sum whose square is no further below those of its terms
+CHUNK_VALUES, FEWEST_ROWS = 2**17, 512  # that are evaluated together
 LEAST_SLACK = 2.0**-40  # leverages are computed in floats, so one that is nearer to 1 counts as 1
 
 
@@ -101,11 +104,22 @@ def _dot(*vectors: np.ndarray) -> np.ndarray:
 def _spread(fit: Estimate, data: Data, robust: bool) -> np.ndarray:
     """The variance of the fitted curve at each row, over that of a residual."""
     fit.require_statistics()
-    return fit.in_chunks(functools.partial(_chunk_spread, robust), data)
+    places = fit.places(data)
+    members, fits = (fit.shape[:-1], fit.shape[-1]) if fit.axis else (fit.shape, 1)
+    batch = np.broadcast_shapes(data.batch, members) if data.batch else members
+    # Each chunk has to prepare all the fits, so it gets enough rows to be worth that.
+    step = max(CHUNK_VALUES // max(1, math.prod(batch) * fit.stored.params.shape[-1]), FEWEST_ROWS, fits)
+    if data.rows <= step:
+        return _chunk_spread(fit, data, places, robust)
+    out = np.empty((*batch, data.rows))
+    for first in with_progress(range(0, data.rows, step), "Evaluating rows"):
+        rows = np.s_[first : first + step]
+        out[..., rows] = _chunk_spread(fit, data.cut(rows), None if places is None else places[rows], robust)
+    return out
 
 
 @np.errstate(all="ignore")
-def _chunk_spread(robust: bool, fit: Estimate, data: Data, places: Any) -> np.ndarray:
+def _chunk_spread(fit: Estimate, data: Data, places: Any, robust: bool) -> np.ndarray:
     left = right = _orthonormal_rows(fit, data, places)
     if robust and fit.sandwich:
         right = _times(fit, places, right, fit.sandwich.axes)
@@ -128,5 +142,5 @@ def _orthonormal_rows(fit: Estimate, data: Data, places: Any) -> np.ndarray:
         return rows
     zeros = data._replace(y=[Block(np.zeros((data.rows, 1)), FLOAT64)])
     curves = root_rows(solution, fit.model.degree)
-    precise = np.stack([-replace(fit, stored=own).chunk_residuals(zeros, places) for own in curves], axis=-1)
+    precise = np.stack([-replace(fit, stored=own).residuals_at(zeros, places) for own in curves], axis=-1)
     return np.where(np.isnan(columns).any(axis=-1, keepdims=True), np.nan, precise)

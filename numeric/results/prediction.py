@@ -32,22 +32,21 @@ def residuals(solution: Solution, model: Model, data: Data, owners: np.ndarray) 
     table = Table(data._replace(batch=batch, weights=[]), model._replace(drop=False))
     out = np.empty((*batch, data.rows))
     every_owner = np.broadcast_to(owners, out.shape)
-    workers = thread_count(table, out.size, owners.size)
+    workers = thread_count(table, out.size, math.prod(batch))
     tasks = workers * (1 + out.size * table.k // (workers * TASK_VALUES))
-    pieces = data.rows if owners.shape[-1] > 1 else tasks if math.prod(batch) < tasks else 1
-    edges = np.arange(pieces + 1) * data.rows // max(pieces, 1)
+    pieces, by_row = tasks if math.prod(batch) < tasks else 1, owners.shape[-1] > 1
+    edges = np.arange(pieces + 1) * data.rows // pieces
     members = table.ranges(edges[:-1], edges[1:])
-    flat_owners = np.broadcast_to(owners, (*batch, pieces)).flatten()
-    curves = np.ascontiguousarray(solution.curve).reshape(-1, 2 * table.k)
-    centres = (
-        np.empty((0, 2)) if solution.centre is None else np.ascontiguousarray(solution.centre).reshape(-1, 2)
-    )
+    flat_owners = (every_owner if by_row else np.broadcast_to(owners, (*batch, pieces))).flatten()
+    curves = solution.curve if solution.centre is None else np.append(solution.curve, solution.centre, -1)
+    curves = np.ascontiguousarray(curves).reshape(-1, curves.shape[-1])
     ends = np.concatenate(([0], np.cumsum(members[:, STOP] - members[:, START])))
 
     def evaluate(task: int) -> None:
         first, last = len(members) * task // tasks, len(members) * (task + 1) // tasks
-        target = out.reshape(-1)[ends[first] : ends[last]]
-        subtract_curves(table.layout, members[first:last], flat_owners[first:last], curves, centres, target)
+        values = np.s_[ends[first] : ends[last]]
+        own = flat_owners[values] if by_row else flat_owners[first:last]
+        subtract_curves(table.layout, members[first:last], own, by_row, curves, out.reshape(-1)[values])
 
     threads.run(evaluate, range(tasks), workers, "Evaluating rows")
     if solution.exact:

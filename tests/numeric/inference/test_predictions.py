@@ -98,7 +98,7 @@ def test_rows_in_chunks_give_the_same_values_and_show_progress(condition, monkey
             yield from (fit.predict(x), fit.predict_interval(x), fit.leverage(x), fit.loo_residuals(x, y))
 
     whole = list(evaluated())
-    for name in ("estimate.CHUNK_VALUES", "estimate.FEWEST_ROWS", "prediction.TASK_VALUES"):
+    for name in ("per_row.CHUNK_VALUES", "per_row.FEWEST_ROWS", "prediction.TASK_VALUES"):
         monkeypatch.setattr(f"numeric.results.{name}", 13)
     monkeypatch.setattr("numeric.results.prediction.EXACT_VALUES", 13)
     for found, expected in zip(evaluated(), whole, strict=True):
@@ -109,6 +109,21 @@ def test_rows_in_chunks_give_the_same_values_and_show_progress(condition, monkey
     for use in (fits[0].predict, fits[0].leverage):
         use(x)
         assert "Evaluating rows" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::numeric.AliasedWarning")
+@pytest.mark.parametrize("degree", [1, 3])
+def test_each_row_gets_what_its_own_group_predicts(degree):
+    random, groups = np.random.default_rng(0), np.arange(1101) % 3
+    x, y = 1e6 * groups[:, None] + random.random((1101, 2 if degree == 1 else 1)), random.random((2, 1101))
+    x[groups == 1, -1] = 1.0  # it is aliased there, so a gap in it does no harm
+    new = x.copy()
+    new[:6, -1] = np.nan
+    found = numeric.grouped(x, y, groups, degree=degree).predict(new)
+    for own in groups == np.arange(3)[:, None]:
+        np.testing.assert_array_equal(
+            found[:, own], numeric.fit(x[own], y[:, own], degree=degree).predict(new[own])
+        )
 
 
 def test_leverages_need_less_memory_than_the_rows():
