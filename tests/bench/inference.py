@@ -11,6 +11,7 @@ import numeric
 from tests.bench.timing import compare, heading
 
 ROWS, PREDICTORS, CLUSTERS, LAGS, LEVELS = 10**6, 5, 1000, 10, 10
+FIRMS, YEARS = 500, 10
 
 
 def peak_bytes(work):
@@ -61,6 +62,21 @@ def formula_with_a_category(x, y, keys):
     compare(work, lambda: numeric.ols(formula, data).stderr, peers)
 
 
+def fixed_effects_that_are_the_clusters(random):
+    firm = np.arange(FIRMS * YEARS) // YEARS
+    x = np.column_stack([random.standard_normal((len(firm), 2)), firm[:, None] == np.arange(1, FIRMS)])
+    y, with_ones = x.sum(axis=1) + random.standard_normal(len(firm)), sm.add_constant(x)
+
+    def own():
+        return numeric.fit(x, y, cov_type="cluster", clusters=firm).stderr
+
+    def peer():
+        return sm.OLS(y, with_ones).fit(cov_type="cluster", cov_kwds={"groups": firm}).bse
+
+    np.testing.assert_allclose(own(), peer(), rtol=1e-6)
+    compare(f"Only {FIRMS} firms over {YEARS} years, as dummies and as clusters", own, {"statsmodels": peer})
+
+
 if __name__ == "__main__":
     random = np.random.default_rng(0)
     x = random.standard_normal((ROWS, PREDICTORS))
@@ -68,6 +84,7 @@ if __name__ == "__main__":
     heading(f"Inference, {ROWS:,} rows and {PREDICTORS} predictors")
     peaks = robust_errors(*sample)
     formula_with_a_category(*sample)
+    fixed_effects_that_are_the_clusters(random)
     print(
         "\nPeak of NumPy's memory: "
         + "; ".join(f"{work} {peak / 1e3:,.0f} kB" for work, peak in peaks.items())

@@ -32,7 +32,7 @@ from numeric.backends.cpu.memory import (
 from numeric.backends.cpu.score_sums import add_rows, add_squares, add_to_clusters, close_windows, take_cells
 from numeric.core.arithmetic import fma, sqrt, where
 from numeric.core.layout import START, STOP, Header
-from numeric.generated.steps import accumulate_biased_pairs, eliminate, product
+from numeric.generated.steps import accumulate_biased_pairs, eliminate, merge, product
 
 # A member's findings: the least 1 - leverage, its row, and then each shifted column's squared norm.
 SLACK, SLACK_ROW, NORMS = range(3)
@@ -86,7 +86,7 @@ def sum_scores(
             _set_weights_aside(k, count, block, weights, score_low, found)
             _weigh_residuals(k, count, block, weights, score_low, scales[index])
             if ways:
-                _scale(k, count, block, block, scores, in_pairs)
+                _scale(k, count, block, block, scores, True)
             for way in range(ways):
                 add_to_clusters(k, length, scores, codes, way, first, cells)
             if squares.shape[1] > ways:
@@ -175,8 +175,8 @@ def _subtract_roughly(k: int, count: int, block: Planes, curve: Any) -> None:
                 total, (vectors(plane)[index], vectors(plane + low)[index]), factor
             )
             prefetch(integers(plane + pitch - 64)[0] + index * integers(plane + pitch - 64)[1])
-        vectors(response)[index] = (total[0] - 4.0 * bias) + total[1]
-        vectors(response + low)[index] = 0.0
+        residual = merge((total[0] - 4.0 * bias, 0.0), (total[1], 0.0))
+        vectors(response)[index], vectors(response + low)[index] = residual
 
 
 @routine
@@ -226,7 +226,7 @@ def _transform(target: Planes, source: Planes, matrix: int, matrix_low: int, k: 
 @routine
 def _find_influences(k: int, count: int, scores: Planes, maps: int, map_low: int, turned: bool) -> None:
     influences = Planes(scores.start + k * scores.pitch, scores.pitch, scores.low)
-    _transform(influences, scores, maps + 8 * k * k, map_low, k, count)
+    _transform(influences, scores, maps + 8 * k * k, 0 if turned else map_low, k, count)  # axes are floats
     for plane in range(scores.start, influences.start if turned else 0, scores.pitch):
         for index in range(count):
             vectors(plane)[index] = vectors(plane + k * scores.pitch)[index]

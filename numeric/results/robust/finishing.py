@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from numeric.backends.cpu.scores import NORMS, SLACK, SLACK_ROW
-from numeric.core.arithmetic import UNIT
+from numeric.backends.cpu.scores import SLACK, SLACK_ROW
 from numeric.core.model import Model
 from numeric.results.robust.bases import basis_in_floats
+from numeric.results.robust.noise import cluster_noise, row_noise
 from numeric.results.robust.options import Robust
 from numeric.results.robust.sandwich import Sandwich
 from numeric.results.robust.scores import Plan, Scores
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 TOLERANCE = 2.0**-39  # for the estimated error of a standard error, which is promised to 1e-10
 LAST_TOLERANCE = 2.0**-36  # the same, when no finer pass is left
+TWO_WAY_TOLERANCE = 2.0**-34  # the same, once magnified by the difference of two ways' terms
 LEAST_SLACK = 2.0**-60  # a leverage nearer to 1 counts as 1
 NOISE_MARGIN = 16  # a result within so many estimated errors of zero is zero
 EXACT_RESIDUALS = 2.0**-92  # their error in pairs is less, also in a fit that is perfect but for rounding
@@ -37,7 +38,12 @@ class Passes:
     def __init__(
         self, robust: Robust, solution: Solution, model: Model, moments: "ExactMoments | None" = None
     ) -> None:
-        self.cov_type, self.solution, self.moments = robust.cov_type, solution, moments
+        self.cov_type, self.solution, self.degree, self.moments = (
+            robust.cov_type,
+            solution,
+            model.degree,
+            moments,
+        )
         if moments:
             from numeric.results.robust.precise_basis import basis_in_pairs
 
@@ -50,7 +56,7 @@ class Passes:
     def take(self, scores: Scores) -> None:
         plan, self.plan, left_out = self.plan, None, np.isnan(self.solution.params)
         assert plan
-        found, doubts, residual_noise = _finish(self.cov_type, plan, scores, self.solution)
+        found, doubts, residual_noise = _finish(self.cov_type, plan, scores, self.solution, self.degree)
         if plan.axes is not None:
             self.sandwich = self.sandwich._replace(axes=found.axes @ plan.axes, meat=found.meat)
             return
@@ -80,7 +86,7 @@ def _principal_axes(meat: np.ndarray, left_out: np.ndarray) -> np.ndarray | None
 
 
 def _finish(
-    cov_type: str, plan: Plan, scores: Scores, solution: Solution
+    cov_type: str, plan: Plan, scores: Scores, solution: Solution, degree: int
 ) -> tuple[Sandwich, np.ndarray, np.ndarray]:
     """Also return, for each member, whether the result is in doubt, and the relative error of a residual."""
     k, deviations = plan.basis.maps.shape[-1], plan.basis.deviations
@@ -94,19 +100,24 @@ def _finish(
     own, theirs = solution.factor[:, :: k + 1], plan.basis.maps[:, 0].diagonal(axis1=1, axis2=2)
     axes = np.eye(k) * np.where(np.sign(own) == -np.sign(theirs), -1.0, 1.0)[:, None]
 
-    slack, (noise, residual_noise) = scores.findings[:, SLACK], _noise(plan, scores, freedom)
+    slack, (noise, residual_noise) = scores.findings[:, SLACK], row_noise(plan, scores, freedom)
     is_full = (slack <= np.maximum(NOISE_MARGIN * noise, LEAST_SLACK)) & (plan.leverage_roots > 0)
     # Errors are of the size of a classical score, unless residuals are exact: then, of the scores' own.
     # The sum of a cluster does not show how large its terms were.
     least = 0.0 if plan.params and cov_type != "cluster" else 1.0
-    largest = np.abs(meat.diagonal(axis1=1, axis2=2)).max(axis=1, initial=least)
-    error = (noise + residual_noise) * np.sqrt(largest)
+    largest = np.sqrt(np.abs(meat.diagonal(axis1=1, axis2=2)).max(axis=1, initial=least))
+    if scores.sum_norms is None or plan.basis.in_pairs:
+        rounding = (noise * largest)[:, None]
+    else:
+        rounding = cluster_noise(plan, scores, solution, degree, largest)
+    error = rounding + (residual_noise * largest)[:, None]
     sizes = np.where(np.isnan(solution.params), np.inf, np.sqrt(np.abs(inflation)))
-    is_sure = error <= TOLERANCE * slack * sizes.min(axis=1)
+    gross = np.sqrt(np.einsum("mp,mps->ms", np.abs(factors), scores.squares[..., k * k : -1]))
+    allowed = sizes * np.fmin(TOLERANCE * slack[:, None], TWO_WAY_TOLERANCE * sizes / gross)
+    is_sure = (error <= allowed).all(axis=1)
     # An error in a row's slack scales all of its influences alike, so no cancellation magnifies it.
-    last_error = (noise + residual_noise / slack) * np.sqrt(largest)
-    lost = last_error[:, None] >= LAST_TOLERANCE * sizes
-    inflation[sizes <= NOISE_MARGIN * error[:, None]] = 0.0
+    lost = rounding + (residual_noise / slack * largest)[:, None] >= LAST_TOLERANCE * sizes
+    inflation[sizes <= NOISE_MARGIN * error] = 0.0
 
     clusters = terms[:, : 2 * (cov_type == "cluster")].astype(np.int64)
     one_cluster = (clusters <= 1).any(axis=1)
@@ -132,20 +143,3 @@ def _factors(
         factors[second_nested, 1:] = 0.0
         factors[(terms[:, 0] == terms[:, 2]) & ~second_nested, ::2] = 0.0
     return factors
-
-
-def _noise(plan: Plan, scores: Scores, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The relative errors that cancellation leaves in a typical orthonormal row, and in its residual."""
-    basis, norms = plan.basis, np.sqrt(scores.findings[:, NORMS:])
-    k = norms.shape[1]
-    reach = np.einsum("mrc,mc->mr", np.abs(basis.maps[:, 0, :k]), norms).max(axis=1)
-    if not basis.in_pairs:  # the curve was found for the columns as given
-        norms = norms + np.abs(basis.shifts[:, :k]) * norms[:, :1]
-    terms = (np.abs(basis.curves[:, :k]) * norms).sum(axis=1) * basis.scales
-    cancellation = np.where(
-        (basis.deviations == 0) | bool(plan.params), 0.0, terms / (basis.deviations * np.sqrt(freedom))
-    )
-    if basis.in_pairs:
-        drift = freedom / 32 * (len(scores.cells) > 0)  # a cluster's sum is rounded once for each of its rows
-        return (4 + drift) * UNIT**2 * reach, 2.0**-150 * cancellation
-    return UNIT * reach, 2.0**-96 * cancellation

@@ -32,7 +32,7 @@ class Plan(NamedTuple):
         if self.axes is None:
             return self.basis.maps
         maps, k = self.basis.maps.copy(), self.axes.shape[-1]
-        maps[:, 0, k:], maps[:, 1:, k:] = self.axes.mT, 0.0
+        maps[:, 0, k:] = self.axes.mT
         return maps
 
 
@@ -43,6 +43,9 @@ class Scores(NamedTuple):
     ends: np.ndarray  # (1, 2, lags, 2k): its first and its last scores, padded with zeros
     cells: np.ndarray  # (ways, clusters, 2, k + 1): the sums that have not been squared yet
     keys: list[list[Any]] | None = None  # of each way's cells, unless all parts number them alike
+    # Once it is `closed`: each column's norm over the clusters' sums, and the size of the largest cluster.
+    sum_norms: np.ndarray | None = None
+    most_rows: float = 0.0
 
     def __add__(self, later: Any) -> "Scores":
         findings = min(self.findings, later.findings, key=lambda own: own[0, SLACK]).copy()
@@ -80,7 +83,10 @@ class Scores(NamedTuple):
     def closed(self, plan: Plan) -> "Scores":
         """Square the sums of the clusters, once all rows are in them."""
         (ways, count, _, width), maps = self.cells.shape, plan.maps
-        step = max(FEWEST_CELLS, SQUARING_WORK // width**2)
+        if not ways:
+            return self
+        step, sums = max(FEWEST_CELLS, SQUARING_WORK // width**2), self.cells[:, :, 0, :-1]
+        sum_norms, most_rows = np.sqrt(np.einsum("wck,wck->k", sums, sums)), self.cells[:, :, 0, -1].max()
 
         def square(first: int) -> np.ndarray:
             squares = np.zeros_like(self.squares)
@@ -88,8 +94,8 @@ class Scores(NamedTuple):
             return squares
 
         workers = threads.thread_limit() if count > step else 1
-        found = threads.run(square, range(0, count if ways else 0, step), workers, "Squaring clusters")
-        return self._replace(squares=sum(found, self.squares))
+        found = threads.run(square, range(0, count, step), workers, "Squaring clusters")
+        return self._replace(squares=sum(found, self.squares), sum_norms=sum_norms, most_rows=most_rows)
 
 
 def _added(cells: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -96,6 +96,13 @@ def test_a_variance_that_is_exactly_zero_is_reported_as_zero(firms, years):
         assert not numeric.fit(rows, y, cov_type="cluster", clusters=firm).stderr.any()
 
 
+def test_a_variance_of_zero_survives_long_runs_of_equal_rows():
+    group, place = np.divmod(np.arange(60_002), 30_001)
+    assert not numeric.fit(
+        group, place < 9000 + 8000 * group, cov_type="cluster", clusters=group
+    ).stderr.any()
+
+
 @pytest.mark.parametrize(("weight", "size"), [(1e100, 1), (1e50, 1), (1, 1e50)])
 def test_a_variance_that_is_lost_to_rounding_is_not_reported_as_zero(weight, size):
     group = np.arange(9) % 3
@@ -114,6 +121,17 @@ def test_wide_fixed_effects_that_are_the_clusters_need_no_exact_solve(monkeypatc
     firm, year = np.divmod(np.arange(210), 3)
     x = np.column_stack([(firm % 2) * (year == 2), firm[:, None] == np.arange(1, 70)])
     check(x, np.random.default_rng(0).integers(0, 100, 210) / 7, cov_type="cluster", clusters=[firm])
+
+
+@pytest.mark.parametrize(("between", "in_floats"), [(1e-3, True), (1e-11, False)])
+def test_fixed_effects_that_are_the_clusters_need_pairs_only_if_their_errors_vanish(
+    between, in_floats, monkeypatch
+):
+    firm, (x, y) = np.arange(120) // 3, np.random.default_rng(0).standard_normal((2, 120))
+    x = x - (1 - between) * x.reshape(40, 3).mean(axis=1)[firm]
+    if in_floats:
+        monkeypatch.setattr(precise_basis, "basis_in_pairs", None)
+    check(np.column_stack([x, firm[:, None] == np.arange(1, 40)]), y, cov_type="cluster", clusters=[firm])
 
 
 @pytest.mark.parametrize("cov_type", ["HC1", "cluster"])
