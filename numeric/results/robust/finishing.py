@@ -114,7 +114,7 @@ def _finish(
     sizes = np.where(np.isnan(solution.params), np.inf, np.sqrt(np.abs(inflation)))
     gross = np.sqrt(np.einsum("mp,mps->ms", np.abs(factors), scores.squares[..., k * k : -1]))
     allowed = sizes * np.fmin(TOLERANCE * slack[:, None], TWO_WAY_TOLERANCE * sizes / gross)
-    is_sure = (error <= allowed).all(axis=1)
+    is_sure = (error < allowed).all(axis=1)  # both are zero where a column's squares underflow
     # An error in a row's slack scales all of its influences alike, so no cancellation magnifies it.
     lost = rounding + (residual_noise / slack * largest)[:, None] >= LAST_TOLERANCE * sizes
     inflation[sizes <= NOISE_MARGIN * error] = 0.0
@@ -123,7 +123,7 @@ def _finish(
     one_cluster = (clusters <= 1).any(axis=1)
     meat[is_full | one_cluster] = inflation[is_full | one_cluster] = np.nan
     full_leverage = np.where(is_full, scores.findings[:, SLACK_ROW], -1).astype(np.int64)
-    lost &= ~np.isnan(solution.stderr * inflation)
+    lost = (lost | np.isnan(sizes)) & ~np.isnan(solution.stderr) & ~(is_full | one_cluster)[:, None]
     sandwich = Sandwich(cov_type, inflation, axes, meat, plan.lags, clusters, full_leverage, lost)
     return sandwich, ~is_sure & ~one_cluster & (freedom > 0), residual_noise
 

@@ -15,6 +15,7 @@ from numeric.solve.exact.rounding import as_pair, rational, rounded
 from numeric.solve.long.solver import precise_solution
 from numeric.solve.solution import Solution, shift_basis
 
+LEAST_LENGTH = 2.0**-1030  # a shorter column of the inverse factor has lost digits to underflow
 # The inverse factor of the columns as given and of the shifted ones, each (2, k, k), and the parameters.
 Factors = tuple[np.ndarray, np.ndarray, list[fmpq]]
 
@@ -34,6 +35,7 @@ def basis_in_pairs(moments: ExactMoments, solution: Solution, model: Model) -> B
     rest = [value - own for value, own in zip(curve, leading, strict=True)]
     maps = np.concatenate((whitening, readout), axis=1)[None].copy()
     deviations = np.fmax.reduce(solution.stderr / lengths, axis=1)  # from the RSS, it could be out of range
+    deviations[(lengths[kept] < LEAST_LENGTH).any()] = np.nan
     curves = np.hstack((_row(leading), _row(rest)))
     return scaled_basis(deviations, _row(shifts), curves, maps)
 

@@ -71,6 +71,21 @@ def test_residuals_whose_squares_are_out_of_range(scale):
     check(x, y * scale, cov_type="HC3")
 
 
+@pytest.mark.parametrize("kind", ["HC1", "one way"])
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_columns_whose_squares_are_out_of_range(kind, scale):
+    x, y = testing.make_dataset(20, 2)
+    check(x * scale, y, intercept=False, **options_for(kind, 20))
+
+
+@pytest.mark.parametrize("scale", [1e-280, 1e280])
+def test_columns_whose_weighted_norms_are_out_of_range_give_no_errors_of_zero(scale):
+    x, y = testing.make_dataset(20, 2)
+    with pytest.warns(UserWarning, match="told from rounding"):
+        fit = numeric.fit(x * scale, y, weights=np.full(20, scale**0.5), cov_type="HC1")
+    assert np.isnan(fit.stderr[1:]).all()
+
+
 @pytest.mark.parametrize("cov_type", ["HC1", "HC3"])
 @pytest.mark.parametrize("seed", [0, 1, 2])  # 1 and 2 lose digits if subtracting the mean rounds a column
 def test_a_nearly_perfect_fit_with_very_uneven_weights(cov_type, seed):
