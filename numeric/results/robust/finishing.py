@@ -106,17 +106,17 @@ def _finish(
     # The sum of a cluster does not show how large its terms were.
     least = 0.0 if plan.params and cov_type != "cluster" else 1.0
     largest = np.sqrt(np.abs(meat.diagonal(axis1=1, axis2=2)).max(axis=1, initial=least))
-    if scores.sum_norms is None or plan.basis.in_pairs:
-        rounding = (noise * largest)[:, None]
-    else:
-        rounding = cluster_noise(plan, scores, solution, degree, largest)
-    error = rounding + (residual_noise * largest)[:, None]
     sizes = np.where(np.isnan(solution.params), np.inf, np.sqrt(np.abs(inflation)))
     gross = np.sqrt(np.einsum("mp,mps->ms", np.abs(factors), scores.squares[..., k * k : -1]))
     allowed = sizes * np.fmin(TOLERANCE * slack[:, None], TWO_WAY_TOLERANCE * sizes / gross)
+    rounding, from_residuals = (noise * largest)[:, None], (residual_noise * largest)[:, None]
+    has_sums = scores.sum_norms is not None and not plan.basis.in_pairs
+    if has_sums and not (rounding + from_residuals < allowed).all():  # it is worth a closer look
+        rounding = cluster_noise(plan, scores, solution, degree, largest)
+    error = rounding + from_residuals
     is_sure = (error < allowed).all(axis=1)  # both are zero where a column's squares underflow
     # An error in a row's slack scales all of its influences alike, so no cancellation magnifies it.
-    lost = rounding + (residual_noise / slack * largest)[:, None] >= LAST_TOLERANCE * sizes
+    lost = rounding + from_residuals / slack[:, None] >= LAST_TOLERANCE * sizes
     inflation[sizes <= NOISE_MARGIN * error] = 0.0
 
     clusters = terms[:, : 2 * (cov_type == "cluster")].astype(np.int64)
