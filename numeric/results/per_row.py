@@ -36,7 +36,8 @@ def predict_interval(fit: Estimate, data: Data, alpha: float, weights: Any) -> n
 
 
 def leverage(fit: Estimate, data: Data, weights: Any) -> np.ndarray:
-    return _spread(fit, data, False) * fitted_weights(fit, data, weights)
+    spread, weights = _spread(fit, data, False), fitted_weights(fit, data, weights)
+    return np.where(np.isinf(spread) & (weights == 0), 0.0, spread) * weights
 
 
 def loo_residuals(fit: Estimate, data: Data, weights: Any) -> np.ndarray:

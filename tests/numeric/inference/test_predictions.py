@@ -126,6 +126,11 @@ def test_each_row_gets_what_its_own_group_predicts(degree):
         )
 
 
+def test_a_far_row_without_weight_has_no_leverage():
+    x, weights = [1, 2, 4, 1e200], [1, 1, 1, 0]
+    assert numeric.fit(x, [1, 3, 2, 5], weights=weights).leverage(x, weights)[-1] == 0
+
+
 def test_leverages_need_less_memory_than_the_rows():
     x = np.random.default_rng(0).standard_normal((100_000, 20))
     fit = numeric.fit(x[:, 1:], x[:, 0])
