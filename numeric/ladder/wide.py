@@ -21,6 +21,7 @@ from numeric.solve.inverse_factor import inverse_factor
 from numeric.solve.solution import Deferred, packed_factor, unpack
 
 PAIR_SLOTS = 1024  # up to here, the solver in pairs is worth trying on a design that LAPACK cannot serve
+MOST_SUSPECTS = 128  # the evidence for more takes longer than that solver
 ONE_THREAD_SLOTS = 1024  # up to here, LAPACK's threads save less time than their spinning costs
 BLAS_SLOTS = 128  # a pass over one response's residuals takes as long as BLAS saves on this many columns
 
@@ -75,6 +76,8 @@ class WideRows(Rows):
         if not (super().can_refine and isinstance(self.table, Table)):
             return failed
         suspects = _linear_algebra(self.k, failed.suspects)
+        if self.k <= PAIR_SLOTS and len(suspects) > MOST_SUSPECTS:
+            return failed
         if not len(suspects) or not (factor := self._factor_of(self.moments, suspects)).floor:
             return failed
         evidence = _linear_algebra(

@@ -38,5 +38,11 @@ def compare(work, ours, peers):
     own = times.pop("ours")
     fastest = min(times, key=times.get)
     ratio = times[fastest] / own
-    cells = (work, duration(own), fastest, duration(times[fastest]), f"{ratio:.2f}x")
+    cells = (
+        work,
+        duration(own),
+        fastest,
+        duration(times[fastest]),
+        f"{ratio:.{2 if ratio >= 0.01 else 3}f}x",
+    )
     print("| " + " | ".join(cells) + " |", flush=True)
