@@ -18,9 +18,8 @@ class Header(NamedTuple):
     weighted: int
     drop: int
     blocks: int
-    first_product: (
-        int  # the first slot whose products with earlier ones are wanted. Residuals get their squares
-    )
+    # The first slot whose products with earlier ones are wanted. Residuals get their squares.
+    first_product: int
     start: int = 0  # in a kernel, the table's own address
 
 

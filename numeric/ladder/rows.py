@@ -68,10 +68,8 @@ class Rows(Source):
         for index, evidence in self.evidence.items():
             if decided[index] and self.results[index, SUSPECT]:
                 member, combinations = self.members[index], evidence.reshape(self.k, self.k)
-                moments, suspects = (
-                    member_moments(self.table, member[None]),
-                    combinations.diagonal().nonzero()[0],
-                )
+                moments = member_moments(self.table, member[None])
+                suspects = combinations.diagonal().nonzero()[0]
                 if confirmed(self.table, member, moments, suspects, combinations[suspects]):
                     self.results[index, SUSPECT] = 0.0
 

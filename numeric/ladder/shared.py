@@ -18,14 +18,14 @@ from numeric.ladder.rows import Rows
 from numeric.solve.solution import Solution, unpack
 
 RESPONSE_VALUES = 2**16  # how many values of y are in the cache at a time
-FEW_SLOTS = 5  # up to here, short members are quicker side by side, each with a factorisation of its own
+NARROW_SLOTS = 5  # up to here, short members are quicker side by side, each with its own factorisation
 MOST_PUT_OFF = 0.75  # of a chunk's responses; for more, repeating their first pass does not pay
 
 
 def solve_side_by_side(table: Table) -> Solution | None:
     """Solve many short, narrow members apart. None for others, or if most need an exact factorisation."""
     data = table.data
-    if table.k > FEW_SLOTS or data.rows > SHORT_ROWS or math.prod(data.batch) < MANY_MEMBERS:
+    if table.k > NARROW_SLOTS or data.rows > SHORT_ROWS or math.prod(data.batch) < MANY_MEMBERS:
         return None
     if (source := Rows(table, table.members())).first_pass():
         return source.solution(data.batch)

@@ -27,8 +27,9 @@ def confirmed(
     directions[terms < 2.0**-60 * terms.max(axis=1, keepdims=True)] = 0.0
     directions[np.arange(len(suspects)), suspects] = -1.0
     allowed = np.sqrt(allowance(table.tolerances, directions * norms, 1.0).sum(axis=1))
-    residuals = _residual_norms(table, member, suspects, directions, norms[0])
-    return bool(np.isfinite(allowed).all() and (1.5 * residuals <= allowed).all())
+    if not np.isfinite(allowed).all():
+        return False
+    return bool((1.5 * _residual_norms(table, member, suspects, directions, norms[0]) <= allowed).all())
 
 
 def _residual_norms(

@@ -32,7 +32,6 @@ class WideRows(Rows):
     def __init__(self, table: Table, member: np.ndarray) -> None:
         super().__init__(table, member)
         self.factor: CertifiedFactor | None = None
-        self.moments = np.empty((1, 0))
 
     def moments_of(self, chosen: np.ndarray | None = None, curves: np.ndarray | None = None) -> np.ndarray:
         """Those of the table, or else of the chosen responses' residuals from their curves."""
@@ -65,29 +64,27 @@ class WideRows(Rows):
             return False
         self.evidence[0] = np.zeros(k * k)
         settings = table.tolerances, table.responses, tuple(self.model), False
-        return solve_singly(self.moments, self.results, self.evidence[0][None], *settings)
+        return solve_singly(factor.moments, self.results, self.evidence[0][None], *settings)
 
     def _factor_of(self, moments: np.ndarray, left_out: np.ndarray | None = None) -> CertifiedFactor:
-        self.moments, tolerances = moments, self.table.tolerances
+        tolerances = self.table.tolerances
         return _linear_algebra(self.k, lambda: CertifiedFactor(moments, self.model, tolerances, left_out))
 
     def _without_aliased(self, failed: CertifiedFactor) -> CertifiedFactor:
         """The factor of the other columns, if the rows confirm that some are aliased. Else the failed one."""
         if not (super().can_refine and isinstance(self.table, Table)):
             return failed
-        suspects = _linear_algebra(self.k, failed.suspects)
+        moments, suspects = failed.moments, _linear_algebra(self.k, failed.suspects)
         if self.k <= PAIR_SLOTS and len(suspects) > MOST_SUSPECTS:
             return failed
-        if not len(suspects) or not (factor := self._factor_of(self.moments, suspects)).floor:
+        if not len(suspects) or not (factor := self._factor_of(moments, suspects)).floor:
             return failed
-        evidence = _linear_algebra(
-            self.k, lambda: factor.evidence(suspects, partial(subtract_gram, self.moments))
-        )
-        return factor if confirmed(self.table, self.members[0], self.moments, suspects, evidence) else failed
+        evidence = _linear_algebra(self.k, lambda: factor.evidence(suspects, partial(subtract_gram, moments)))
+        return factor if confirmed(self.table, self.members[0], moments, suspects, evidence) else failed
 
     def _start(self, factor: CertifiedFactor) -> bool:
         """Solve with this factor of the moments, if it is certified."""
-        moments, self.factor = self.moments, factor if factor.floor else None
+        moments, self.factor = factor.moments, factor if factor.floor else None
         self.records().status[:] = EXACT
         if self.factor:
             self.results[0, COUNT], self.results[0, RANK] = moments[0, 0], factor.kept.sum()
@@ -115,15 +112,13 @@ class WideRows(Rows):
     ) -> None:
         """Fit some responses, or their residuals from the curves that the results hold."""
         k, own = self.k, self.records()
-        responses, part = (
-            MomentRows.of(self.moments, k, k + chosen),
-            Record._make(field[0, chosen] for field in own),
-        )
+        responses = MomentRows.of(factor.moments, k, k + chosen)
+        part = Record._make(field[0, chosen] for field in own)
         prior = residuals and Prior((part.curve[:, :k], part.curve[:, k:]), responses)
-        subtract = partial(subtract_gram, self.moments)
+        subtract = partial(subtract_gram, factor.moments)
         fits = _linear_algebra(k, lambda: factor.solve(residuals or responses, subtract, prior))
         with np.errstate(all="ignore"):
-            factor.write(fits, responses, self.moments[0, 0], part)
+            factor.write(fits, responses, factor.moments[0, 0], part)
         for name in ("status", "rss", "r2", "params", "curve"):
             getattr(own, name)[0, chosen] = getattr(part, name)
 

@@ -83,7 +83,8 @@ class CertifiedFactor:
         self, moments: np.ndarray, model: Model, tolerances: np.ndarray, left_out: np.ndarray | None = None
     ) -> None:
         k = len(tolerances)
-        self.model, self.columns = model, (columns := MomentRows.of(moments, k, np.s_[:k]))
+        self.model, self.moments = model, moments
+        self.columns = columns = MomentRows.of(moments, k, np.s_[:k])
         self.epsilon = columns.epsilon + (k + 8) * STEP_ERROR
         self.rounding = 4 * (k + 8) * UNIT  # of an entry of the scaled matrix, as the factor gives it back
         self.ridges = np.where(np.arange(k) > 0, model.ridge, 0.0)

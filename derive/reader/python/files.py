@@ -34,9 +34,8 @@ def parse(source: str, name: str) -> ast.Module:
         if level:
             raise RecursionError
         with warnings.catch_warnings(action="ignore"):
-            compile(
-                tree, name, "exec", dont_inherit=True
-            )  # finds what parsing does not, such as a stray break
+            # This finds what parsing does not, such as a stray break.
+            compile(tree, name, "exec", dont_inherit=True)
     except (RecursionError, MemoryError):
         raise BadInput(f"{name} is nested more than {MAX_DEPTH} deep; name some of its parts") from None
     except SyntaxError as error:

@@ -44,9 +44,8 @@ def _named_columns(reading: Reading, deadline: float) -> set[tuple[str, str]]:
         )
     parted = {key: min(columns) for key, columns in held.items() if len(columns) == 1}
     outermost = {name: column for (depth, name), column in parted.items() if depth == min(parted)[0]}
-    roles = (
-        (suggested_role(name.removesuffix("i")), column) for name, column in outermost.items()
-    )  # as in xi
+    # The i is that of a name such as xi.
+    roles = ((suggested_role(name.removesuffix("i")), column) for name, column in outermost.items())
     return {(role, column) for role, column in roles if role}
 
 

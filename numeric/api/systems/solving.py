@@ -44,7 +44,7 @@ def solve_systems(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
 
 def _solve_finite(a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
     n, p = a.shape[-2:]
-    roundable = p <= n and p <= ROUNDED_COLUMNS and bool((ridge == ridge[0]).all())
+    roundable = p <= min(n, ROUNDED_COLUMNS) and bool((ridge == ridge[0]).all())
     if roundable and (
         p < SCREENED_COLUMNS or ridge[0] > 0 or has_full_rank(a / column_norms(a.double()), a.dtype)
     ):

@@ -34,9 +34,8 @@ def solve_within(basis: Tensor, a: Tensor, b: Tensor, ridge: Tensor) -> Solved:
     """The best solution in the span of `basis`, on which `a` has full rank."""
     used = basis.any(-2)
     penalty = torch.diag_embed(torch.where(used, ridge[:, None].sqrt(), 1.0))
-    q, r = qr(
-        torch.cat([penalty, a @ basis], -2)
-    )  # in this order, a keeps its digits under a far larger ridge
+    # In this order, a keeps its digits under a far larger ridge.
+    q, r = qr(torch.cat([penalty, a @ basis], -2))
     root = torch.linalg.solve_triangular(r.mT, basis.mT, upper=False)
     solution = basis @ torch.linalg.solve_triangular(r, q[:, basis.shape[-1] :].mT @ b, upper=True)
     return Solved(solution, torch.where(ridge > 0, a.shape[-1], used.sum(-1)), basis, root)

@@ -15,7 +15,7 @@ from numeric.generated.steps import accumulate_biased, merge
 
 @routine
 def _subtract_quickly(response: int, curve: Any, k: int, count: int, block: Planes, target: int) -> bool:
-    """Sum in two levels, in a seventh of the operations. Return whether that decides every rounding."""
+    """Sum with one biased level, not three. Return whether that decides every rounding."""
     planes, pitch, is_unsure = block.start, block.pitch, spread(0.0) != 0.0
     error = 4 * (k + 4) * (k + 4) * UNIT * UNIT  # relative to the terms; docs/error-analysis.md derives it
     for index in range(count):

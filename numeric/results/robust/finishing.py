@@ -38,12 +38,8 @@ class Passes:
     def __init__(
         self, robust: Robust, solution: Solution, model: Model, moments: "ExactMoments | None" = None
     ) -> None:
-        self.cov_type, self.solution, self.degree, self.moments = (
-            robust.cov_type,
-            solution,
-            model.degree,
-            moments,
-        )
+        self.cov_type, self.degree = robust.cov_type, model.degree
+        self.solution, self.moments = solution, moments
         if moments:
             from numeric.results.robust.precise_basis import basis_in_pairs
 

@@ -9,7 +9,7 @@ from numeric.ladder.climb import WIDE
 from numeric.results.prediction import shifted_curves
 from numeric.results.robust.bases import Basis, scaled_basis
 from numeric.solve.exact.moments import ExactMoments
-from numeric.solve.exact.projections import project
+from numeric.solve.exact.projections import factorise, project
 from numeric.solve.exact.reference import mean_shifts
 from numeric.solve.exact.rounding import as_pair, rational, rounded
 from numeric.solve.long.solver import precise_solution
@@ -65,12 +65,9 @@ def _in_long_numbers(moments: ExactMoments, kept: list[int], shifts: list[fmpq])
 
 def _in_rationals(moments: ExactMoments, kept: list[int], shifts: list[fmpq], degree: int) -> Factors:
     root, whitening = np.zeros((2, 2, moments.k, moments.k))
-    for place, slot in enumerate(kept):
-        ((row, square),) = project(moments, kept[:place], [slot])
-        row[slot], scale = (
-            fmpq(-1),
-            fmpq((square.p * square.q << 256).isqrt(), square.p << 128),
-        )  # 1 / √square
+    for slot, (row, square) in factorise(moments, kept, np.zeros(moments.k)).items():
+        scale = fmpq((square.p * square.q << 256).isqrt(), square.p << 128)  # 1 / √square
+        row[slot] = fmpq(-1)
         row = [value * scale for value in row]
         root[:, slot] = _pairs(row)
         whitening[:, slot] = _pairs(shift_basis(row, shifts, degree))

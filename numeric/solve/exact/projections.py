@@ -1,5 +1,6 @@
 """Project each column on the kept columns before it, and so decide which are aliased."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,9 @@ def project(moments: ExactMoments, kept: list[int], slots: list[int]) -> list[Ex
     return projections
 
 
-def factorise(moments: ExactMoments, slots: range, tolerances: np.ndarray) -> dict[int, ExactProjection]:
+def factorise(
+    moments: ExactMoments, slots: Iterable[int], tolerances: np.ndarray
+) -> dict[int, ExactProjection]:
     """The projection of each slot that is not aliased."""
     granted, kept = list(map(rational, tolerances)), dict[int, ExactProjection]()
     for slot in slots:
